@@ -1,0 +1,77 @@
+cmake_minimum_required(VERSION 3.16)
+project(jobvet VERSION 0.1.0 LANGUAGES C)
+include(GNUInstallDirs)
+
+option(JOBVET_TESTS "Build the tests, examples and benchmarks" OFF)
+option(JOBVET_WERROR "Make warnings errors" OFF)
+option(JOBVET_SANITIZE "Build all but the probe with ASan and UBSan" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${JOBVET_WERROR}>:-Werror>)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET hwloc>=2.0 sqlite3>=3.25 jansson>=2.11)
+pkg_check_modules(LIBDW IMPORTED_TARGET libdw)
+
+file(GLOB protocol_sources CONFIGURE_DEPENDS src/protocol/*.c)
+file(GLOB probe_sources CONFIGURE_DEPENDS src/probe/*.c)
+
+# The probe runs before libc and any sanitizer are initialised, and depends on tail calls, so its
+# flags are not the build type's to choose.
+function(add_probe name)
+  add_library(${name} MODULE ${probe_sources} ${protocol_sources})
+  target_include_directories(${name} PRIVATE src)
+  target_compile_options(${name} PRIVATE -O2 -foptimize-sibling-calls -ffreestanding
+    -fvisibility=hidden -ftls-model=initial-exec -fno-stack-protector -fno-sanitize=all
+    -fasynchronous-unwind-tables -U_FORTIFY_SOURCE
+    $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+  target_link_options(${name} PRIVATE -nostartfiles -fno-sanitize=all
+    LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/probe/exports.map)
+endfunction()
+add_probe(jobvet-probe)
+
+add_custom_command(OUTPUT schema_sql.c DEPENDS src/store/schema.sql cmake/embed.cmake
+  COMMAND ${CMAKE_COMMAND} -DINPUT=${PROJECT_SOURCE_DIR}/src/store/schema.sql -DOUTPUT=schema_sql.c
+          -DNAME=embedded_schema_sql -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM)
+
+set(probe_directory ${CMAKE_INSTALL_LIBDIR}/jobvet)
+file(RELATIVE_PATH probe_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/jobvet)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/sources/*.c src/store/*.c
+  src/record/*.c src/analysis/*.c src/output/*.c src/workloads/*.c)
+add_library(core STATIC ${core_sources} ${protocol_sources} schema_sql.c)
+target_include_directories(core PUBLIC src include)
+target_compile_definitions(core PUBLIC JOBVET_VERSION="${PROJECT_VERSION}"
+  PROBE_FROM_BINDIR="${probe_from_bindir}")
+find_package(Threads REQUIRED)
+target_link_libraries(core PUBLIC PkgConfig::DEPS Threads::Threads m)
+if(LIBDW_FOUND)
+  target_compile_definitions(core PRIVATE HAVE_LIBDW)
+  target_link_libraries(core PUBLIC PkgConfig::LIBDW)
+endif()
+if(JOBVET_SANITIZE)
+  target_compile_options(core PUBLIC -O1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(core PUBLIC -fsanitize=address,undefined)
+endif()
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(jobvet ${cli_sources})
+target_link_libraries(jobvet PRIVATE core)
+add_dependencies(jobvet jobvet-probe)
+# Libraries from a module or a conda prefix must be found after installing, too.
+set_target_properties(jobvet PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+install(TARGETS jobvet RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
+install(TARGETS jobvet-probe LIBRARY DESTINATION ${probe_directory})
+install(FILES include/jobvet.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+
+if(JOBVET_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

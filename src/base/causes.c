@@ -1,0 +1,155 @@
+#include "base/causes.h"
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+const char *const cause_names[CAUSES] = {
+    "preempted", "timer-tick", "interrupt",    "page-fault", "blocked", "signal", "migrated",
+    "throttled", "steal",      "below-kernel", "first-call", "compute", "jobvet", "unexplained",
+};
+
+/* The most that one event is taken to cost where only its count is known. These suit a VM, where
+ * entering and leaving the guest costs more than the handler does. */
+#define FAULT_COST (10 * MICROSECOND)
+#define TICK_COST (50 * MICROSECOND)
+#define INTERRUPT_COST (30 * MICROSECOND)
+#define SWITCH_COST (30 * MICROSECOND)
+#define MIGRATION_COST (100 * MICROSECOND)
+#define HOST_TICK_COST (100 * MICROSECOND)
+
+/* Two clocks are subtracted to get time off the CPU; less than this is their jitter. */
+#define LEAST_STEAL (20 * MICROSECOND)
+
+/* Less than this between calls may be caches or the hypervisor as well as the program. */
+#define LEAST_COMPUTE (60 * MICROSECOND)
+
+/* A quota pauses a group until its next period; a shorter wait was some other task. */
+#define LEAST_THROTTLE (500 * MICROSECOND)
+
+enum certainty { INFERRED, MEASURED };
+
+/* Give up to `ns` of what is still unexplained to a cause. */
+static void assign(struct breakdown *breakdown, enum cause cause, int64_t ns,
+                   enum certainty certainty)
+{
+    ns = MAX(0, MIN(ns, breakdown->ns[CAUSE_UNEXPLAINED]));
+    breakdown->ns[CAUSE_UNEXPLAINED] -= ns;
+    breakdown->ns[cause] += ns;
+    breakdown->measured_ns[cause] += certainty == MEASURED ? ns : 0;
+}
+
+static int64_t times(int64_t count, int64_t cost)
+{
+    return MAX(0, MIN(count, INT32_MAX)) * cost;
+}
+
+/* Time spent runnable but not running. */
+static int64_t waiting_for_cpu(const struct evidence *evidence)
+{
+    if (evidence->sleeps > 0 && evidence->run_queue_ns >= 0) /* includes the wait after waking */
+        return MAX(evidence->switched_out_ns, MIN(evidence->run_queue_ns, evidence->off_cpu_ns));
+    if (evidence->switched_out_ns >= 0)
+        return evidence->switched_out_ns;
+    if (evidence->preemptions <= 0 || evidence->sleeps > 0)
+        return 0;
+    return evidence->run_queue_ns >= 0 ? MIN(evidence->run_queue_ns, evidence->off_cpu_ns)
+                                       : evidence->off_cpu_ns;
+}
+
+static enum cause assign_waiting(struct breakdown *breakdown, const struct evidence *evidence,
+                                 int64_t waiting)
+{
+    /* The kernel shows a quota's pause as a preemption, and another task may well run meanwhile. */
+    if (waiting >= LEAST_THROTTLE && evidence->throttled_ns >= waiting / 2) {
+        assign(breakdown, CAUSE_THROTTLED, waiting, INFERRED);
+        return CAUSE_THROTTLED;
+    }
+    int64_t ours = MAX(0, MIN(waiting, evidence->recorder_ns));
+    bool moved = evidence->flags & EVIDENCE_MIGRATED && waiting - ours < MIGRATION_COST;
+    enum cause cause = moved ? CAUSE_MIGRATED : CAUSE_PREEMPTED;
+    assign(breakdown, CAUSE_JOBVET, ours, MEASURED);
+    assign(breakdown, cause, waiting - ours, moved ? INFERRED : MEASURED);
+    return ours > waiting / 2 ? CAUSE_JOBVET : cause;
+}
+
+/* Returns the cause that the cost of the context switches belongs to. */
+static enum cause assign_time_off_cpu(struct breakdown *breakdown, const struct evidence *evidence,
+                                      int64_t waiting)
+{
+    enum cause switcher = assign_waiting(breakdown, evidence, waiting);
+    int64_t rest = evidence->off_cpu_ns - waiting;
+    if (evidence->sleeps > 0) {
+        enum cause cause = evidence->major_faults > 0 ? CAUSE_PAGE_FAULT : CAUSE_BLOCKED;
+        assign(breakdown, cause, rest, MEASURED);
+        return rest > waiting ? cause : switcher;
+    }
+    /* The thread's CPU clock stood still although it kept its CPU. */
+    if (rest >= LEAST_STEAL && evidence->flags & EVIDENCE_VIRTUAL)
+        assign(breakdown, CAUSE_STEAL, rest, rest <= evidence->duration_ns ? MEASURED : INFERRED);
+    else if (rest >= LEAST_STEAL && !(evidence->flags & EVIDENCE_UNDISTURBED))
+        assign(breakdown, CAUSE_INTERRUPT, rest, INFERRED);
+    return switcher;
+}
+
+static void assign_interrupts(struct breakdown *breakdown, const struct evidence *evidence,
+                              bool switched)
+{
+    if (evidence->flags & (EVIDENCE_UNDISTURBED | EVIDENCE_FIRST))
+        return;
+    /* A long span holds ticks in its usual time too; only those in the excess explain it. */
+    double share = (double)breakdown->ns[CAUSE_UNEXPLAINED] / (double)MAX(evidence->duration_ns, 1);
+    int64_t ticks =
+        evidence->timer_ticks > 0 ? 1 + (int64_t)((double)(evidence->timer_ticks - 1) * share) : 0;
+    assign(breakdown, CAUSE_INTERRUPT, evidence->interrupt_ns, MEASURED);
+    assign(breakdown, CAUSE_TIMER_TICK, times(ticks, TICK_COST), INFERRED);
+    bool unaccounted = evidence->flags & EVIDENCE_INTERRUPTED && !ticks && !switched &&
+                       evidence->minor_faults <= 0 && evidence->signal_ns <= 0;
+    assign(breakdown, CAUSE_INTERRUPT,
+           times(MAX(evidence->interrupts, unaccounted), INTERRUPT_COST), INFERRED);
+}
+
+static void assign_remainder(struct breakdown *breakdown, const struct evidence *evidence)
+{
+    int64_t flags = evidence->flags;
+    int64_t rest = breakdown->ns[CAUSE_UNEXPLAINED];
+    bool hidden = flags & EVIDENCE_UNDISTURBED && flags & (EVIDENCE_SMI | EVIDENCE_FIXED_WORK);
+    if (flags & EVIDENCE_FIRST && flags & EVIDENCE_IN_CALL)
+        assign(breakdown, CAUSE_FIRST_CALL, rest, INFERRED);
+    else if (hidden || (flags & EVIDENCE_ON_GRID && rest <= HOST_TICK_COST))
+        assign(breakdown, CAUSE_BELOW_KERNEL, rest, INFERRED);
+    else if (!(flags & (EVIDENCE_IN_CALL | EVIDENCE_POLLED | EVIDENCE_FIXED_WORK)) &&
+             evidence->off_cpu_ns >= 0 && rest >= LEAST_COMPUTE)
+        assign(breakdown, CAUSE_COMPUTE, rest, INFERRED);
+}
+
+struct breakdown explain_span(const struct evidence *evidence)
+{
+    int64_t waiting = MAX(0, MIN(waiting_for_cpu(evidence), evidence->duration_ns));
+    int64_t excess = 0;
+    if (evidence->flags & (EVIDENCE_OVERDUE | EVIDENCE_FIRST))
+        excess = MAX(0, evidence->duration_ns - MAX(0, evidence->usual_ns));
+    if (!(evidence->flags & EVIDENCE_IN_CALL))
+        excess = MAX(excess, waiting);
+    struct breakdown breakdown = {.excess_ns = excess, .ns[CAUSE_UNEXPLAINED] = excess};
+
+    /* What was timed comes first, then what was only counted. */
+    int64_t switches = MAX(0, evidence->sleeps) + MAX(waiting > 0, evidence->preemptions);
+    enum cause switcher = assign_time_off_cpu(&breakdown, evidence, waiting);
+    assign(&breakdown, CAUSE_SIGNAL, evidence->signal_ns, MEASURED);
+    assign(&breakdown, CAUSE_JOBVET, evidence->probe_ns, MEASURED);
+    assign(&breakdown, CAUSE_PAGE_FAULT, times(evidence->minor_faults, FAULT_COST), INFERRED);
+    assign(&breakdown, switcher, times(switches, SWITCH_COST), INFERRED);
+    assign(&breakdown, CAUSE_SIGNAL, evidence->signal_ns > 0 ? INTERRUPT_COST : 0, INFERRED);
+    assign_interrupts(&breakdown, evidence, switches > 0);
+    assign_remainder(&breakdown, evidence);
+    return breakdown;
+}
+
+enum cause main_cause(const struct breakdown *breakdown)
+{
+    enum cause largest = CAUSE_UNEXPLAINED;
+    for (enum cause cause = 0; cause < CAUSES; cause++)
+        if (breakdown->ns[cause] > breakdown->ns[largest])
+            largest = cause;
+    return largest;
+}

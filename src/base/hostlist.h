@@ -1,0 +1,10 @@
+/* Host lists in Slurm's notation: n[001-127],login1. */
+#pragma once
+
+#include "base/words.h"
+
+/* Append the hosts that `list` names and `hosts` lacks. Open MPI's "host:slots" is accepted. */
+void hostlist_expand(struct words *hosts, const char *list);
+
+/* The folded list, sorted, for the caller to free. */
+char *hostlist_fold(const struct words *hosts);

@@ -1,0 +1,50 @@
+/* Reads one node's file, whether it is finished, still being written or was left by a killed job.
+ * It never writes, and needs no permission to. All results belong to the pool that it was opened
+ * with, as does the reader itself. */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "base/pool.h"
+#include "store/rows.h"
+
+struct store_reader;
+
+/* Append the paths of a recording's files, sorted. Returns 0, or -1 if it is no recording. */
+int store_list(const char *directory, struct words *paths, struct error *error);
+
+/* Whether a file has a log beside it: its recorder is running or did not end well. */
+bool store_is_open(const char *path);
+
+/* NULL on failure. */
+struct store_reader *store_open(struct pool *pool, const char *path, struct error *error);
+
+/* NULL, or why something that was asked for could not be read in full. */
+const char *store_damage(const struct store_reader *reader);
+
+/* All rows of a table, in the order of their keys or, without one, of writing. */
+void *store_rows(struct store_reader *reader, enum table_id table, size_t *count);
+
+const char *store_get_fact(const struct store_reader *reader, const char *name);
+int64_t store_get_fact_int(const struct store_reader *reader, const char *name);
+const struct words *store_get_fact_words(struct store_reader *reader, const char *name);
+
+/* The times of all samples, rising. */
+int64_t *store_sample_times(struct store_reader *reader, size_t *count);
+
+/* One subject's readings. Each point is a time and then `width` values. */
+struct series {
+    size_t width;
+    size_t count;
+    VEC(int64_t) points;
+};
+
+/* From each subject of a kind to its struct series. */
+const struct map *store_series(struct store_reader *reader, const char *kind, size_t width);
+
+/* A value as it was last read at or before a time; UNKNOWN before the first reading, or for NULL.
+ */
+int64_t series_at(const struct series *series, size_t column, int64_t time_ns);
+
+/* How much a counter that starts from zero rose between two times. Never negative. */
+int64_t series_rise(const struct series *series, size_t column, int64_t from_ns, int64_t to_ns);

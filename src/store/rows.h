@@ -1,0 +1,180 @@
+/* What a node's file holds, as C structs: see schema.sql. Ids count from 1 within the file. A
+ * negative number and a NULL string are unknown. */
+#pragma once
+
+#include "base/causes.h"
+#include "base/words.h"
+
+#define UNKNOWN INT64_C(-1)
+
+struct fact_row {
+    char *name;
+    char *value;
+};
+
+struct cpu_row {
+    int64_t cpu, core, cache, numa, package;
+    int64_t speed_class; /* higher is faster; all 0 unless the CPU is a hybrid */
+    int64_t isolated;
+};
+
+struct cgroup_row {
+    int64_t id;
+    char *path;
+    char *cpus;
+    int64_t quota_us, period_us; /* the tightest limit on it or above it */
+};
+
+/* After an exec, a row describes the last program. */
+struct process_row {
+    int64_t id, pid;
+    int64_t parent;  /* the process that started it */
+    int64_t reaper;  /* the one whose count of its children's CPU time will take this one in */
+    int64_t is_root; /* a launch on this node began with it */
+    char *name;
+    char *executable;
+    struct words command;
+    int64_t command_cut;
+    struct words variables;       /* as inherited */
+    struct words later_variables; /* if the process itself changed them */
+    struct words libraries;
+    char *watched; /* "probe", or why only from outside: "static", "setuid", "outside" */
+    int64_t cgroup;
+    char *launcher; /* whose variables gave the rank: see sources/launcher.h */
+    char *launch;   /* the same in all ranks of one launch */
+    int64_t rank, size, local_rank, local_size;
+    int64_t world_rank, world_size; /* what MPI itself said */
+    char *timing_failure;
+    int64_t start_ns, end_ns, exit_status, signal;
+    int64_t reaped_cpu_ns; /* the kernel's total with its children, if jobvet reaped it */
+    int64_t peak_bytes;
+};
+
+struct thread_row {
+    int64_t id, process, tid;
+    char *name;
+    int64_t creator;
+    char *start_library; /* "" for the program itself */
+    char *creator_library;
+    int64_t start_ns, end_ns;
+};
+
+/* A thread's first binding, and each later one that lasted. */
+struct binding_row {
+    int64_t thread, time_ns;
+    char *cpus;
+    /* "inherited"; "call"; "mpi-init" for a call within it; "attribute" of pthread_create;
+     * "cgroup"; or "outside" for a change that was only observed */
+    char *origin;
+    char *library; /* that made the call */
+    char *program; /* that it was running in */
+};
+
+/* "load", "main", "mpi-init", "mpi-finalize" or "exit", with the binding of the thread there. */
+struct moment_row {
+    int64_t process, time_ns;
+    char *name;
+    char *cpus;
+};
+
+/* A busy process that is not the job's. */
+struct stranger_row {
+    int64_t id, pid;
+    char *name;
+};
+
+struct call_row {
+    int64_t id, thread;
+    char *name;
+    char *kind; /* "message", "wait", "poll", "collective", "one-sided", "file" or "region" */
+    int64_t count, timed, total_ns, max_ns;
+    char *histogram; /* [[least ticks, ticks of the next bucket, count], ...] */
+};
+
+/* A thread that makes timed calls, and the call that it was in when last seen. */
+struct caller_row {
+    int64_t thread, probe_ns, dropped, dropped_ns, unjudged;
+    char *tier;
+    char *call;
+    char *kind; /* as above, or "start-or-end" */
+    int64_t site, since_ns, seen_ns;
+    int64_t peer; /* a rank, or ANY_PEER */
+    int64_t tag, sending;
+};
+
+#define ANY_PEER INT64_C(-2)
+
+struct site_row {
+    int64_t id;
+    char *object;
+    int64_t object_offset;
+    char *symbol;
+    char *file;
+    int64_t line;
+};
+
+struct outlier_row {
+    int64_t id, thread;
+    char *place; /* "call", "gap" (before the call that is named) or "region" */
+    char *name;
+    int64_t number, site, start_ns, cpu;
+    int64_t shelf, excess_ns; /* thinning keeps the largest on each shelf */
+    char *task;               /* the task or interrupt that took the most of it */
+    char *steps;              /* [[STEP_ROLE, ...], ...] */
+    struct evidence evidence;
+};
+
+/* See struct step in protocol/calls.h. STEP_NS is how long after the outlier an arrival came. */
+enum { STEP_ROLE, STEP_CONVERSATION, STEP_NUMBER, STEP_NS, STEP_PEER, STEP_LOCKSTEP, STEP_VALUES };
+enum { STEP_AWAITED, STEP_ARRIVAL };
+
+/* All of a thread's outliers by cause, whether they were kept or not. */
+struct delay_row {
+    int64_t id, thread;
+    char *cause;
+    char *task;
+    int64_t count, total_ns, max_ns;
+};
+
+/* The values in each kind of sample. New ones go at the end. */
+enum {
+    JOB_MEMORY_BYTES,
+    JOB_MEMORY_PEAK_BYTES,
+    JOB_RECORDER_NS,
+    JOB_VALUES
+}; /* "job", subject 0 */
+enum {
+    PROCESS_CPU_NS,
+    PROCESS_CHILDREN_NS,
+    PROCESS_PRIVATE_BYTES,
+    PROCESS_SHARED_BYTES,
+    PROCESS_VALUES
+};
+enum { THREAD_RUN_NS, THREAD_WAIT_NS, THREAD_CPU, THREAD_MIGRATIONS, THREAD_VALUES };
+enum { CPU_USER_MS, CPU_SYSTEM_MS, CPU_IDLE_MS, CPU_STEAL_MS, CPU_VALUES };
+enum { CGROUP_PERIODS, CGROUP_THROTTLED_PERIODS, CGROUP_THROTTLED_NS, CGROUP_VALUES };
+enum { STRANGER_CPU_NS, STRANGER_CPU, STRANGER_VALUES };
+enum { MPI_CALLS, MPI_NS, MPI_VALUES }; /* by thread */
+
+enum table_id {
+    TABLE_FACTS,
+    TABLE_CPUS,
+    TABLE_CGROUPS,
+    TABLE_PROCESSES,
+    TABLE_THREADS,
+    TABLE_BINDINGS,
+    TABLE_MOMENTS,
+    TABLE_STRANGERS,
+    TABLE_CALLS,
+    TABLE_CALLERS,
+    TABLE_SITES,
+    TABLE_OUTLIERS,
+    TABLE_DELAYS,
+    TABLES,
+};
+
+/* Make every field of a row unknown. */
+void row_init(enum table_id table, void *row);
+
+/* Free a row's strings. */
+void row_clear(enum table_id table, void *row);

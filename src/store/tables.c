@@ -1,0 +1,171 @@
+#include "store/tables.h"
+
+#include <stdlib.h>
+
+#define TYPE_OF(field)                                                                             \
+    _Generic((field), int64_t : COLUMN_NUMBER, char * : COLUMN_TEXT, struct words : COLUMN_WORDS)
+#define NAMED(name, field)                                                                         \
+    {                                                                                              \
+        name, TYPE_OF(((ROW *)0)->field), offsetof(ROW, field)                                     \
+    }
+#define C(field) NAMED(#field, field)
+#define EVIDENCE(field) NAMED(#field, evidence.field)
+
+#define ROW struct fact_row
+static const struct column facts[] = {C(name), C(value), {0}};
+#undef ROW
+
+#define ROW struct cpu_row
+static const struct column cpus[] = {C(cpu),     C(core),        C(cache),    C(numa),
+                                     C(package), C(speed_class), C(isolated), {0}};
+#undef ROW
+
+#define ROW struct cgroup_row
+static const struct column cgroups[] = {C(id), C(path), C(cpus), C(quota_us), C(period_us), {0}};
+#undef ROW
+
+#define ROW struct process_row
+static const struct column processes[] = {C(id),
+                                          C(pid),
+                                          C(parent),
+                                          C(reaper),
+                                          C(is_root),
+                                          C(name),
+                                          C(executable),
+                                          C(command),
+                                          C(command_cut),
+                                          C(variables),
+                                          C(later_variables),
+                                          C(libraries),
+                                          C(watched),
+                                          C(cgroup),
+                                          C(launcher),
+                                          C(launch),
+                                          C(rank),
+                                          C(size),
+                                          C(local_rank),
+                                          C(local_size),
+                                          C(world_rank),
+                                          C(world_size),
+                                          C(timing_failure),
+                                          C(start_ns),
+                                          C(end_ns),
+                                          C(exit_status),
+                                          C(signal),
+                                          C(reaped_cpu_ns),
+                                          C(peak_bytes),
+                                          {0}};
+#undef ROW
+
+#define ROW struct thread_row
+static const struct column threads[] = {
+    C(id),       C(process), C(tid), C(name), C(creator), C(start_library), C(creator_library),
+    C(start_ns), C(end_ns),  {0}};
+#undef ROW
+
+#define ROW struct binding_row
+static const struct column bindings[] = {C(thread),  C(time_ns), C(cpus), C(origin),
+                                         C(library), C(program), {0}};
+#undef ROW
+
+#define ROW struct moment_row
+static const struct column moments[] = {C(process), C(time_ns), C(name), C(cpus), {0}};
+#undef ROW
+
+#define ROW struct stranger_row
+static const struct column strangers[] = {C(id), C(pid), C(name), {0}};
+#undef ROW
+
+#define ROW struct call_row
+static const struct column calls[] = {C(id),    C(thread),   C(name),   C(kind),      C(count),
+                                      C(timed), C(total_ns), C(max_ns), C(histogram), {0}};
+#undef ROW
+
+#define ROW struct caller_row
+static const struct column callers[] = {
+    C(thread), C(probe_ns), C(dropped), C(dropped_ns), C(unjudged), C(tier),    C(call), C(kind),
+    C(site),   C(since_ns), C(seen_ns), C(peer),       C(tag),      C(sending), {0}};
+#undef ROW
+
+#define ROW struct site_row
+static const struct column sites[] = {C(id),   C(object), C(object_offset), C(symbol), C(file),
+                                      C(line), {0}};
+#undef ROW
+
+#define ROW struct outlier_row
+static const struct column outliers[] = {C(id),
+                                         C(thread),
+                                         C(place),
+                                         C(name),
+                                         C(number),
+                                         C(site),
+                                         C(start_ns),
+                                         C(cpu),
+                                         C(shelf),
+                                         C(excess_ns),
+                                         C(task),
+                                         C(steps),
+                                         EVIDENCE(flags),
+                                         EVIDENCE(duration_ns),
+                                         EVIDENCE(usual_ns),
+                                         EVIDENCE(off_cpu_ns),
+                                         EVIDENCE(run_queue_ns),
+                                         EVIDENCE(sleeps),
+                                         EVIDENCE(preemptions),
+                                         EVIDENCE(minor_faults),
+                                         EVIDENCE(major_faults),
+                                         EVIDENCE(signal_ns),
+                                         EVIDENCE(probe_ns),
+                                         EVIDENCE(switched_out_ns),
+                                         EVIDENCE(recorder_ns),
+                                         EVIDENCE(throttled_ns),
+                                         EVIDENCE(timer_ticks),
+                                         EVIDENCE(interrupts),
+                                         EVIDENCE(interrupt_ns),
+                                         {0}};
+#undef ROW
+
+#define ROW struct delay_row
+static const struct column delays[] = {C(id),    C(thread),   C(cause),  C(task),
+                                       C(count), C(total_ns), C(max_ns), {0}};
+#undef ROW
+
+const struct table tables[TABLES] = {
+    [TABLE_FACTS] = {"raw_facts", sizeof(struct fact_row), facts},
+    [TABLE_CPUS] = {"raw_cpus", sizeof(struct cpu_row), cpus},
+    [TABLE_CGROUPS] = {"raw_cgroups", sizeof(struct cgroup_row), cgroups},
+    [TABLE_PROCESSES] = {"raw_processes", sizeof(struct process_row), processes},
+    [TABLE_THREADS] = {"raw_threads", sizeof(struct thread_row), threads},
+    [TABLE_BINDINGS] = {"raw_bindings", sizeof(struct binding_row), bindings},
+    [TABLE_MOMENTS] = {"raw_moments", sizeof(struct moment_row), moments},
+    [TABLE_STRANGERS] = {"raw_strangers", sizeof(struct stranger_row), strangers},
+    [TABLE_CALLS] = {"raw_calls", sizeof(struct call_row), calls},
+    [TABLE_CALLERS] = {"raw_callers", sizeof(struct caller_row), callers},
+    [TABLE_SITES] = {"raw_sites", sizeof(struct site_row), sites},
+    [TABLE_OUTLIERS] = {"raw_outliers", sizeof(struct outlier_row), outliers},
+    [TABLE_DELAYS] = {"raw_delays", sizeof(struct delay_row), delays},
+};
+
+void row_init(enum table_id table, void *row)
+{
+    for (const struct column *column = tables[table].columns; column->name; column++) {
+        void *field = (char *)row + column->offset;
+        if (column->type == COLUMN_NUMBER)
+            *(int64_t *)field = UNKNOWN;
+        else if (column->type == COLUMN_TEXT)
+            *(char **)field = NULL;
+        else
+            *(struct words *)field = (struct words){0};
+    }
+}
+
+void row_clear(enum table_id table, void *row)
+{
+    for (const struct column *column = tables[table].columns; column->name; column++) {
+        void *field = (char *)row + column->offset;
+        if (column->type == COLUMN_TEXT)
+            replace_string(field, NULL);
+        else if (column->type == COLUMN_WORDS)
+            words_clear(field);
+    }
+}

@@ -1,0 +1,35 @@
+/* Writes one node's file. It needs no locks, and what has been committed survives SIGKILL. After
+ * the first failure, which store_commit() reports, every call does nothing. */
+#pragma once
+
+#include "base/error.h"
+#include "store/rows.h"
+
+struct store_writer;
+
+/* Create DIRECTORY/STEM.N.db with the first N that is free. NULL on failure. */
+struct store_writer *store_create(const char *directory, const char *stem, struct error *error);
+
+/* Add a row, or replace the one with its key. */
+void store_put(struct store_writer *writer, enum table_id table, const void *row);
+
+void store_fact(struct store_writer *writer, const char *name, const char *value);
+void store_fact_int(struct store_writer *writer, const char *name, int64_t value);
+void store_fact_words(struct store_writer *writer, const char *name, const struct words *words);
+
+/* Add one subject's values to the sample being taken. `kind` must be a string constant. */
+void store_reading(struct store_writer *writer, const char *kind, int64_t subject,
+                   const int64_t *values, size_t count);
+
+/* Give that sample its time, which must be later than the last. Past MOST_SAMPLES, the old sample
+ * whose loss widens an interval least is merged into the next. */
+void store_sample(struct store_writer *writer, int64_t time_ns);
+
+enum { MOST_SAMPLES = 1000, RECENT_SAMPLES = 200 };
+
+/* Keep the `keep` largest outliers per thread, shelf and window. Returns how many are left. */
+int64_t store_thin_outliers(struct store_writer *writer, int64_t window_ns, int64_t keep);
+
+/* These return 0 or -1. Closing frees the writer, and leaves one file that stock tools can read. */
+int store_commit(struct store_writer *writer, struct error *error);
+int store_close(struct store_writer *writer, struct error *error);
