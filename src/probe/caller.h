@@ -1,0 +1,157 @@
+/* A thread that makes MPI calls or marks regions: its log, and how it judges a span of time. */
+#pragma once
+
+#include "probe/probe.h"
+#include "protocol/calls.h"
+#include "protocol/ticks.h"
+
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* What the kernel had counted for the thread when it last asked. */
+struct counters {
+    int64_t off_cpu_ns;
+    int64_t run_queue_ns;
+    uint64_t signal_ticks;
+    uint64_t own_ticks;
+    uint32_t sleeps;
+    uint32_t preemptions;
+    uint32_t minor_faults;
+    uint32_t major_faults;
+    uint32_t interrupts;
+    int32_t cpu;
+};
+
+struct open_mark {
+    struct site *site;
+    uint64_t start;
+    struct counters before;
+};
+
+enum { MARK_DEPTH = 8, LESSON_STRIDE = 7, SETTLED_PASSES = 64 };
+
+struct caller {
+    struct call_log *log;
+    uint64_t serial;
+    uint64_t last_return;  /* where the present gap began */
+    uint64_t posted_shape; /* of the last non-blocking call, which stands for the size of a wait */
+    uint32_t follow;       /* calls for which arrivals are still logged */
+    uint16_t expected_flag;
+    uint16_t armed_flag; /* 0 where the interrupt flag does not work */
+    uint64_t outlier_serial;
+    uint64_t polls_seen;
+    struct counters now;
+    struct counters before; /* at the last look between or after MPI calls */
+
+    uint64_t microsecond; /* in ticks */
+    uint64_t credit;      /* ticks that reading counters may still cost */
+    uint64_t credit_time;
+    uint64_t usual_cost;
+    unsigned histograms_used;
+    unsigned mark_depth;
+    uint64_t last_mark;
+    struct open_mark marks[MARK_DEPTH];
+};
+
+struct thread_state {
+    struct caller *caller;
+    const void *fortran_site;
+    bool inside;  /* only the outermost call counts */
+    bool refused; /* it has no log and will get none */
+};
+
+extern _Thread_local struct thread_state this_thread;
+
+/* This thread's caller, made on first use. NULL if it cannot have one. */
+struct caller *caller_create(void);
+void caller_thread_ended(void);
+void caller_after_fork(void);
+
+static inline struct caller *caller_get(void)
+{
+    return UNLIKELY(!this_thread.caller) ? caller_create() : this_thread.caller;
+}
+
+/* On x86-64, returning from an interrupt or fault zeroes a segment register that holds a null
+ * selector, and user code ignores ES. So ES, set to 1, is a flag that takes a cycle to read. */
+static inline uint16_t read_interrupt_flag(void)
+{
+    uint16_t flag = 0;
+#if defined(__x86_64__)
+    __asm__ volatile("mov %%es, %0" : "=r"(flag));
+#endif
+    return flag;
+}
+
+static inline void set_interrupt_flag(uint16_t flag)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("mov %0, %%es" : : "r"(flag));
+#endif
+    (void)flag;
+}
+
+struct site *caller_add_site(struct caller *caller, unsigned home, uint64_t address, uint64_t shape,
+                             unsigned function);
+
+/* Never NULL. Site 0 takes what finds no room, and is never judged. */
+static inline struct site *caller_site(struct caller *caller, uint64_t address, uint64_t shape,
+                                       unsigned function)
+{
+    unsigned home = (unsigned)((address + shape * 31) * 0x9e3779b97f4a7c15U >> 40) % SITES;
+    struct site *site = &caller->log->sites[home];
+    if (UNLIKELY(site->address != address || site->shape != shape))
+        return caller_add_site(caller, home, address, shape, function);
+    return site;
+}
+
+void caller_assign_histogram(struct caller *caller, struct call_totals *totals);
+
+/* Add a duration to a function's totals, but not to its count. */
+static inline void caller_tally(struct caller *caller, struct call_totals *totals, uint64_t ticks)
+{
+    if (UNLIKELY(!totals->histogram))
+        caller_assign_histogram(caller, totals);
+    totals->ticks += ticks;
+    if (UNLIKELY(ticks > totals->longest))
+        totals->longest = ticks;
+    caller->log->histograms[totals->histogram][bucket_of(ticks)]++;
+}
+
+void site_learn(const struct caller *caller, struct site *site, uint64_t call, uint64_t gap);
+
+/* End a pass through a site. Once settled, a baseline learns from one pass in seven. */
+static inline void site_passed(const struct caller *caller, struct site *site, uint64_t call,
+                               uint64_t gap)
+{
+    if (UNLIKELY(site->until_lesson-- == 0))
+        site_learn(caller, site, call, gap);
+}
+
+/* Counters of different CPUs can differ by a little, and a thread can move between them. */
+static inline uint64_t ticks_between(uint64_t start, uint64_t end)
+{
+    return end > start ? end - start : 0;
+}
+
+/* A span of time that the fast path could not wave through. */
+struct span {
+    enum entry_type type;
+    struct site *site;
+    uint64_t start;
+    uint64_t end;
+    struct counters *before;
+    uint16_t flags;
+};
+
+/* Gather evidence and log the span if it is an outlier. Returns whether it was. `span->end` becomes
+ * the time at which the next span starts. */
+bool caller_examine(struct caller *caller, struct span *span);
+
+/* Bring `caller->now` up to date, budget permitting. */
+void caller_catch_up(struct caller *caller, uint64_t now);
+
+/* Ask the kernel, whatever the budget. */
+void caller_read_counters(struct caller *caller);
+
+void caller_log_step(struct caller *caller, enum entry_type type, const struct step *step,
+                     uint64_t ticks);

@@ -1,0 +1,176 @@
+#include "probe/conversations.h"
+
+#include "probe/elf.h"
+
+enum { CONVERSATIONS = 4096, SEARCH = 16, MEMBERS_SAMPLED = 8 };
+
+struct route_entry route_table[ROUTE_SLOTS];
+static struct conversation conversations[CONVERSATIONS];
+static struct conversation unknown = {.peer = PEER_NONE};
+static struct conversation with_anyone = {.peer = PEER_ANY};
+static atomic_flag busy = ATOMIC_FLAG_INIT;
+
+static struct {
+    int (*comm_rank)(long, int *);
+    int (*comm_size)(long, int *);
+    int (*comm_group)(long, long *);
+    int (*comm_remote_group)(long, long *);
+    int (*comm_test_inter)(long, int *);
+    int (*group_size)(long, int *);
+    int (*group_translate_ranks)(long, int, const int *, long, int *);
+    int (*group_free)(long *);
+} mpi;
+
+static bool usable;
+static int world_rank;
+static int world_size;
+
+void conversations_bind(const struct link_map *library)
+{
+    mpi.comm_rank = elf_lookup(library, "PMPI_Comm_rank");
+    mpi.comm_size = elf_lookup(library, "PMPI_Comm_size");
+    mpi.comm_group = elf_lookup(library, "PMPI_Comm_group");
+    mpi.comm_remote_group = elf_lookup(library, "PMPI_Comm_remote_group");
+    mpi.comm_test_inter = elf_lookup(library, "PMPI_Comm_test_inter");
+    mpi.group_size = elf_lookup(library, "PMPI_Group_size");
+    mpi.group_translate_ranks = elf_lookup(library, "PMPI_Group_translate_ranks");
+    mpi.group_free = elf_lookup(library, "PMPI_Group_free");
+}
+
+void conversations_begin(void)
+{
+    if (!abi.known || !mpi.comm_rank || !mpi.comm_size || mpi.comm_rank(abi.world, &world_rank) ||
+        mpi.comm_size(abi.world, &world_size))
+        return;
+    usable = true;
+    struct letter letter = {.head = {.type = MESSAGE_MPI_WORLD, .world = {world_rank, world_size}}};
+    if (probe_active())
+        probe_send(&letter);
+}
+
+void conversations_end(void)
+{
+    usable = false;
+}
+
+void conversations_forget(uint64_t communicator)
+{
+    for (struct route_entry *route = route_table; route < route_table + ROUTE_SLOTS; route++)
+        if (route->communicator == communicator)
+            route->way = 0;
+}
+
+static uint64_t mix(uint64_t hash, int value)
+{
+    hash = (hash ^ (uint32_t)value) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 29;
+}
+
+/* Turn ranks of a group into ranks of the world; negative for processes outside it. */
+static void to_world(long group, int count, const int *ranks, int *in_world)
+{
+    long world_group = 0;
+    mpi.comm_group(abi.world, &world_group);
+    mpi.group_translate_ranks(group, count, ranks, world_group, in_world);
+    mpi.group_free(&world_group);
+}
+
+/* Communicators with the same members share a conversation: their collectives come in one order on
+ * every rank, or the program would deadlock. So no call that creates one has to be understood. */
+static uint64_t group_id(long group, int size)
+{
+    int ranks[MEMBERS_SAMPLED];
+    int in_world[MEMBERS_SAMPLED];
+    for (int i = 0; i < MEMBERS_SAMPLED; i++)
+        in_world[i] = ranks[i] = (int)((int64_t)(size - 1) * i / (MEMBERS_SAMPLED - 1));
+    if (group)
+        to_world(group, MEMBERS_SAMPLED, ranks, in_world);
+    uint64_t id = mix(1, size);
+    for (int i = 0; i < MEMBERS_SAMPLED; i++)
+        id = mix(id, in_world[i]);
+    return id;
+}
+
+/* With `peer` negative, the id of the local or remote group; else the peer's world rank. */
+static int64_t ask_group(long communicator, bool remote, int peer)
+{
+    long group = 0;
+    int size = 0;
+    int in_world = PEER_NONE;
+    if ((remote ? mpi.comm_remote_group : mpi.comm_group)(communicator, &group))
+        return PEER_NONE;
+    mpi.group_size(group, &size);
+    if (peer >= 0 && peer < size)
+        to_world(group, 1, &peer, &in_world);
+    int64_t answer = peer < 0 ? (int64_t)(group_id(group, size) >> 1) : in_world;
+    mpi.group_free(&group);
+    return answer;
+}
+
+static struct conversation *intern(uint64_t id, int peer)
+{
+    id = id >> 4 | 1; /* well within a database integer, and never 0 */
+    for (unsigned distance = 0; distance < SEARCH; distance++) {
+        struct conversation *conversation = &conversations[((id >> 20) + distance) % CONVERSATIONS];
+        if (!conversation->id)
+            *conversation = (struct conversation){.id = id, .peer = peer};
+        if (conversation->id == id)
+            return conversation;
+    }
+    return &unknown;
+}
+
+static struct conversation *identify(long communicator, int peer, enum direction direction)
+{
+    if (direction != AMONG_ALL && peer < 0)
+        return peer == abi.any_source ? &with_anyone : &unknown;
+    int64_t answer;
+    if (communicator == abi.world) {
+        answer = direction == AMONG_ALL ? (int64_t)(group_id(0, world_size) >> 1) : peer;
+    } else {
+        int inter = 0;
+        if (!communicator || communicator == abi.no_communicator || !mpi.group_translate_ranks ||
+            mpi.comm_test_inter(communicator, &inter))
+            return &unknown;
+        answer = ask_group(communicator, inter, direction == AMONG_ALL ? -1 : peer);
+        if (inter && direction == AMONG_ALL)
+            answer ^= ask_group(communicator, false, -1);
+    }
+    if (answer < 0)
+        return &unknown;
+    if (direction == AMONG_ALL)
+        return intern((uint64_t)answer, PEER_NONE);
+    int other = (int)answer;
+    if (other == world_rank)
+        return &unknown;
+    return intern(direction == SENDING ? mix(mix(2, world_rank), other)
+                                       : mix(mix(2, other), world_rank),
+                  other);
+}
+
+struct conversation *conversation_search(unsigned home, uint64_t communicator, uint64_t way)
+{
+    if (!usable || probe.forked)
+        return &unknown;
+    for (unsigned distance = 1; distance < SEARCH; distance++) {
+        struct route_entry *route = &route_table[(home + distance) % ROUTE_SLOTS];
+        if (route->way == way && route->communicator == communicator)
+            return route->conversation;
+    }
+    while (atomic_flag_test_and_set(&busy))
+        raw(SYS_sched_yield);
+    struct conversation *conversation = &unknown;
+    for (unsigned distance = 0; distance < SEARCH; distance++) {
+        struct route_entry *route = &route_table[(home + distance) % ROUTE_SLOTS];
+        if (route->way)
+            continue;
+        conversation =
+            identify((long)communicator, (int)(uint32_t)(way >> 2), (enum direction)(way & 3));
+        route->communicator = communicator;
+        route->conversation = conversation;
+        route->way = way;
+        break;
+    }
+    atomic_flag_clear(&busy);
+    return conversation;
+}

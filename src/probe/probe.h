@@ -1,0 +1,46 @@
+/* The library that is preloaded into every process of the job. It starts no thread, keeps no
+ * descriptor, allocates nothing from the program's heap and leaves errno alone. */
+#pragma once
+
+#include "protocol/channel.h"
+#include "protocol/describe.h"
+#include "protocol/raw.h"
+#include "protocol/ticket.h"
+
+/* Export a function as `name`, whatever the system headers declare under that name. */
+#define EXPORT_AS(name) __asm__(#name) __attribute__((visibility("default")))
+
+struct probe {
+    struct channel *channel; /* NULL when this process is not recorded */
+    struct ticket ticket;
+    int pid;
+    bool forked; /* a child that has not called exec: its parent's locks may be held for ever */
+    bool in_mpi_init;
+};
+
+extern struct probe probe;
+
+/* Whether the caller should report. It starts the probe if another library's constructor ran first,
+ * and is false in a vfork() child, which shares this memory but is another process. */
+bool probe_active(void);
+
+/* Send as this process. A `tid` of 0 becomes the calling thread. */
+void probe_send(struct letter *letter);
+
+/* Attach a string, which may be NULL. */
+void probe_attach(struct letter *letter, enum message_part part, const char *text);
+
+/* Record that the process has reached a named point, with its binding. */
+void probe_moment(const char *name);
+
+/* Make this node's recorder exist and count this process as a root. NULL if that fails. */
+struct channel *probe_join(char *ticket_text, char *const *envp);
+
+/* Send the last counters of every thread of the process. */
+void threads_report_all(void);
+
+/* Have threads_ended() called when the calling thread ends. */
+void threads_watch_end(void);
+
+/* Read a schedstat file. False if there is none. */
+bool read_schedstat(long directory, const char *path, int64_t *run_ns, int64_t *wait_ns);

@@ -1,0 +1,295 @@
+/* The fast path of an MPI call: two timestamps, some additions, and no system call. */
+#include "probe/conversations.h"
+
+enum { STATUS_INTS = 16 }; /* more than any ABI's MPI_Status */
+
+static inline long invoke(const struct function *function, void *target, const long *a)
+{
+    if (function->arguments <= 6)
+        return ((long (*)(long, long, long, long, long, long))target)(a[0], a[1], a[2], a[3], a[4],
+                                                                      a[5]);
+    return ((long (*)(long, long, long, long, long, long, long, long, long, long, long, long,
+                      long))target)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
+                                    a[10], a[11], a[12]);
+}
+
+static inline uint64_t handle_at(long array, int index)
+{
+    return abi.handle_mask == UINT32_MAX ? ((const uint32_t *)array)[index]
+                                         : ((const uint64_t *)array)[index];
+}
+
+static inline uint64_t communicator_of(const struct function *function, const long *arguments)
+{
+    return (uint64_t)arguments[function->communicator] & abi.handle_mask;
+}
+
+/* Calls of one shape should take about as long: the function, the datatype and the count's
+ * number of binary digits. A wait has no size of its own, so it takes that of what was posted. */
+static inline uint64_t shape_of(struct caller *caller, unsigned id, const struct function *function,
+                                const long *arguments)
+{
+    uint64_t size = 0;
+    if (function->count != NO)
+        size = (uint64_t)__builtin_clzll((uint64_t)(uint32_t)arguments[function->count] << 1 | 1);
+    if (function->datatype != NO)
+        size += ((uint64_t)arguments[function->datatype] & abi.handle_mask) << 6;
+    if (function->kind == KIND_WAIT)
+        size += caller->posted_shape << 6;
+    else if (function->request != NO)
+        caller->posted_shape = size & 63;
+    return size << 10 | id;
+}
+
+static inline void advance(struct caller *caller, struct step *step,
+                           struct conversation *conversation)
+{
+    step->conversation = conversation->id;
+    step->number = ++conversation->steps;
+    step->peer = conversation->peer;
+    if (UNLIKELY(caller->follow && conversation->announced != caller->outlier_serial)) {
+        conversation->announced = caller->outlier_serial;
+        caller_log_step(caller, ENTRY_ARRIVAL, step, caller->log->entered);
+    }
+}
+
+static inline void advance_with_peer(struct caller *caller, struct step *step,
+                                     uint64_t communicator, const long *peer_and_tag,
+                                     enum direction direction)
+{
+    step->tag = (int)peer_and_tag[1];
+    step->sending = direction == SENDING;
+    step->lockstep = false;
+    advance(caller, step, conversation_for(communicator, (int)peer_and_tag[0], direction));
+}
+
+static inline int request_count(const struct function *function, const long *arguments)
+{
+    if (!abi.known || !arguments[function->request])
+        return 0;
+    return function->count == NO ? 1 : (int)arguments[function->count];
+}
+
+static void start_requests(struct caller *caller, const struct function *function,
+                           const long *arguments)
+{
+    for (int i = 0; i < request_count(function, arguments); i++) {
+        uint64_t handle = handle_at(arguments[function->request], i);
+        struct request *request = &caller->log->requests[request_slot(handle)];
+        if (request->handle == handle && request->persistent)
+            advance(caller, &request->step, request->persistent);
+    }
+}
+
+/* Say in the log which steps this call takes or waits for. */
+static inline void take_steps(struct caller *caller, const struct function *function,
+                              const long *arguments)
+{
+    struct call_log *log = caller->log;
+    struct step *step = log->steps;
+    log->step_count = 1;
+    log->handle_count = 0;
+    switch (function->kind) {
+    case KIND_BARRIER:
+    case KIND_COLLECTIVE:
+        step->lockstep = function->kind == KIND_BARRIER;
+        advance(caller, step, conversation_for(communicator_of(function, arguments), 0, AMONG_ALL));
+        break;
+    case KIND_EXCHANGE:
+        log->step_count = 2;
+        advance_with_peer(caller, step, communicator_of(function, arguments),
+                          arguments + function->communicator - 2, RECEIVING);
+        advance_with_peer(caller, step + 1, communicator_of(function, arguments),
+                          arguments + function->peer, SENDING);
+        break;
+    case KIND_SEND:
+    case KIND_RECEIVE:
+        advance_with_peer(caller, step, communicator_of(function, arguments),
+                          arguments + function->peer,
+                          function->kind == KIND_SEND ? SENDING : RECEIVING);
+        break;
+    case KIND_PROBE: { /* It waits for the next message and leaves it there. */
+        const struct conversation *conversation = conversation_for(
+            communicator_of(function, arguments), (int)arguments[function->peer], RECEIVING);
+        *step = (struct step){conversation->id,
+                              conversation->steps + 1,
+                              conversation->peer,
+                              (int)arguments[function->peer + 1],
+                              false,
+                              false};
+        break;
+    }
+    case KIND_WAIT: { /* Copied now, because the call overwrites them. */
+        int count = request_count(function, arguments);
+        for (int i = 0; i < count && i < STEPS_AWAITED; i++)
+            log->handles[log->handle_count++] = handle_at(arguments[function->request], i);
+        log->step_count = 0;
+        break;
+    }
+    case KIND_START:
+        start_requests(caller, function, arguments);
+        log->step_count = 0;
+        break;
+    default:
+        log->step_count = 0;
+    }
+}
+
+static void remember_request(struct call_log *log, const struct function *function,
+                             const long *arguments)
+{
+    if (function->kind == KIND_WAIT || function->kind == KIND_START || !abi.known)
+        return;
+    uint64_t handle = handle_at(arguments[function->request], 0);
+    struct request *request = &log->requests[request_slot(handle)];
+    request->handle = handle;
+    request->persistent = NULL;
+    request->step = log->step_count ? log->steps[0] : (struct step){.peer = PEER_NONE};
+    if (function->kind == KIND_SEND_INIT || function->kind == KIND_RECEIVE_INIT) {
+        request->step.sending = function->kind == KIND_SEND_INIT;
+        request->step.tag = (int)arguments[function->peer + 1];
+        request->persistent =
+            conversation_for(communicator_of(function, arguments), (int)arguments[function->peer],
+                             request->step.sending ? SENDING : RECEIVING);
+    }
+}
+
+/* Only the status tells whose message a blocking receive from any source took. */
+__attribute__((noinline)) static long receive_from_anyone(struct caller *caller,
+                                                          const struct function *function,
+                                                          void *target, long *arguments)
+{
+    alignas(8) int own_status[STATUS_INTS] = {0};
+    long *status = &arguments[function->arguments - 1];
+    if (*status == abi.no_status)
+        *status = (long)own_status;
+    long result = invoke(function, target, arguments);
+    if ((int)result == 0 && function->kind != KIND_PROBE) {
+        int source = ((const int *)*status)[abi.source_index];
+        advance(caller, caller->log->steps,
+                conversation_for(communicator_of(function, arguments), source, RECEIVING));
+    }
+    return result;
+}
+
+__attribute__((noinline)) static uint64_t examine(struct caller *caller, enum entry_type type,
+                                                  struct site *site, uint64_t start, uint64_t end)
+{
+    const struct call_log *log = caller->log;
+    struct span span = {
+        .type = type, .site = site, .start = start, .end = end, .before = &caller->before};
+    bool logged = caller_examine(caller, &span);
+    caller->expected_flag = caller->armed_flag;
+    if (!logged || type != ENTRY_CALL)
+        return span.end;
+    for (unsigned i = 0; i < log->step_count; i++)
+        caller_log_step(caller, ENTRY_AWAITED, &log->steps[i], end);
+    for (unsigned i = 0; i < log->handle_count; i++) {
+        const struct request *request = &log->requests[request_slot(log->handles[i])];
+        if (request->handle == log->handles[i])
+            caller_log_step(caller, ENTRY_AWAITED, &request->step, end);
+    }
+    return span.end;
+}
+
+/* Start-up and shut-down are snapshots and not communication, but a rank can hang in them. */
+__attribute__((noinline)) static long begin_or_end(unsigned id, void *target, const long *arguments)
+{
+    const struct function *function = &functions[id];
+    bool begins = function->kind == KIND_INIT;
+    struct caller *caller = probe.ticket.options & TICKET_NO_MPI ? NULL : caller_get();
+    if (!begins) {
+        probe_moment("mpi-finalize");
+        conversations_end();
+    }
+    if (caller) {
+        caller->log->step_count = caller->log->handle_count = caller->log->site = 0;
+        caller->log->entered = read_ticks();
+        caller->log->function = id;
+    }
+    this_thread.inside = true;
+    this_thread.fortran_site = NULL;
+    probe.in_mpi_init = begins;
+    long result = invoke(function, target, arguments);
+    probe.in_mpi_init = false;
+    if (begins && (int)result == 0) {
+        conversations_begin();
+        probe_moment("mpi-init");
+    }
+    this_thread.inside = false;
+    if (caller && caller == this_thread.caller) {
+        caller->log->function = NO_FUNCTION;
+        caller_read_counters(caller);
+        caller->before = caller->now;
+        caller->last_return = read_ticks();
+    }
+    return result;
+}
+
+long mpi_timed(unsigned id, void *target, long *arguments, const void *from)
+{
+    const struct function *function = &functions[id];
+    if (UNLIKELY(this_thread.inside))
+        return invoke(function, target, arguments);
+    if (UNLIKELY(function->kind <= KIND_FINALIZE))
+        return begin_or_end(id, target, arguments);
+    if (UNLIKELY(function->kind == KIND_FREE && abi.known && arguments[0]))
+        conversations_forget(handle_at(arguments[0], 0));
+    struct caller *caller = caller_get();
+    if (UNLIKELY(!caller))
+        return invoke(function, target, arguments);
+    if (this_thread.fortran_site) {
+        from = this_thread.fortran_site;
+        this_thread.fortran_site = NULL;
+    }
+    this_thread.inside = true;
+
+    struct call_log *log = caller->log;
+    struct site *site =
+        caller_site(caller, (uint64_t)from, shape_of(caller, id, function, arguments), id);
+    uint64_t start = read_ticks();
+    uint64_t gap = ticks_between(caller->last_return, start);
+    if (UNLIKELY(gap > site->gap.limit || read_interrupt_flag() != caller->expected_flag))
+        start = examine(caller, ENTRY_GAP, site, caller->last_return, start);
+    log->entered = start;
+    take_steps(caller, function, arguments);
+    caller->follow -= caller->follow > 0;
+    log->site = (uint32_t)(site - log->sites);
+    log->function = id;
+
+    long result;
+    if (UNLIKELY(log->step_count && log->steps[0].peer == PEER_ANY && function->request == NO &&
+                 !log->steps[0].sending))
+        result = receive_from_anyone(caller, function, target, arguments);
+    else
+        result = invoke(function, target, arguments);
+
+    uint64_t end = read_ticks();
+    uint64_t ticks = ticks_between(start, end);
+    log->function = NO_FUNCTION;
+    log->totals[id].count++;
+    caller_tally(caller, &log->totals[id], ticks);
+    if (function->request != NO && (int)result == 0)
+        remember_request(log, function, arguments);
+    if (UNLIKELY(ticks > site->call.limit || read_interrupt_flag() != caller->expected_flag))
+        end = examine(caller, ENTRY_CALL, site, start, end);
+    site_passed(caller, site, ticks, gap);
+    caller->last_return = end;
+    this_thread.inside = false;
+    return result;
+}
+
+long mpi_poll_timed(unsigned id, void *target, long *arguments)
+{
+    struct caller *caller = caller_get();
+    if (!caller)
+        return invoke(&functions[id], target, arguments);
+    this_thread.inside = true;
+    uint64_t start = read_ticks();
+    long result = invoke(&functions[id], target, arguments);
+    uint64_t ticks = ticks_between(start, read_ticks());
+    this_thread.inside = false;
+    caller->log->totals[id].count++;
+    caller_tally(caller, &caller->log->totals[id], ticks);
+    return result;
+}

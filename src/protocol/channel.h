@@ -1,0 +1,77 @@
+/* The shared memory between one node's recorder and the job: a queue of messages with many writers
+ * and one reader. A writer never waits for room, and one that dies mid-message costs only that
+ * message. */
+#pragma once
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "protocol/message.h"
+
+/* Changes with the layout of anything in this folder. */
+#define CHANNEL_MAGIC UINT64_C(0x6a6f627665740001)
+#define CHANNEL_DIRECTORY "/dev/shm"
+#define CHANNEL_CLOSED 0x80000000U
+
+enum { CHANNEL_RING_BYTES = 2 << 20, CHANNEL_CELL = 64, CHANNEL_PATH_BYTES = 96 };
+
+struct channel {
+    _Atomic uint64_t magic; /* written last */
+    uint64_t pid_namespace; /* pids from any other mean nothing to the recorder */
+    uint64_t ticks_per_ms;
+    _Atomic int32_t recorder;
+    _Atomic uint32_t roots;    /* how many have joined, and CHANNEL_CLOSED once no more may */
+    _Atomic uint32_t doorbell; /* the recorder sleeps on this */
+    _Atomic uint32_t answers;  /* those who rang sleep on this */
+    _Atomic uint64_t settled;  /* messages before this position have had their effect */
+    _Atomic uint32_t finished; /* the recording is closed */
+    _Atomic uint32_t warned;
+    _Atomic uint32_t summary_owed; /* rank 0 is here, so the last rank to end prints the summary */
+    _Atomic uint64_t dropped;
+    char failure[512]; /* why recording stopped, for a process that has a stderr to show */
+    alignas(CHANNEL_CELL) _Atomic uint64_t head;
+    alignas(CHANNEL_CELL) _Atomic uint64_t tail;
+    alignas(CHANNEL_CELL) char ring[CHANNEL_RING_BYTES];
+};
+
+/* Write the path of this user's channel for `key`. Returns the address of its NUL. */
+char *channel_path(char path[CHANNEL_PATH_BYTES], uint64_t key);
+
+/* Write the path of one of its call logs. */
+void call_log_path(char path[CHANNEL_PATH_BYTES], uint64_t key, uint64_t serial);
+
+/* Map a channel that is ready and belongs to this user and this pid namespace, or give NULL. */
+struct channel *channel_open(uint64_t key);
+void channel_unmap(struct channel *channel);
+
+/* Count one more root, who must then send MESSAGE_ROOT. False if the recorder is ending. */
+bool channel_add_root(struct channel *channel);
+
+/* Stamp the letter with the time and queue it. Returns false if it was dropped. */
+bool channel_send(struct channel *channel, struct letter *letter);
+
+void channel_ring(struct channel *channel);
+
+/* Wait, for `timeout_ns` at most, until the recorder has acted on all that was sent so far. If that
+ * ends the node's part of the job, this includes the final commit. */
+void channel_settle(struct channel *channel, int64_t timeout_ns);
+
+bool channel_recorder_lives(const struct channel *channel);
+uint64_t this_pid_namespace(void);
+
+/* A queued message is this word, then its head, then its parts, from the start of a cell. The word
+ * is written last and holds the position, so that no stale cell can pass for a message. */
+static inline _Atomic uint64_t *channel_stamp_at(struct channel *channel, uint64_t position)
+{
+    return (_Atomic uint64_t *)(void *)(channel->ring + position % CHANNEL_RING_BYTES);
+}
+
+static inline uint64_t channel_span(const struct message *head)
+{
+    uint64_t size = sizeof(uint64_t) + sizeof(*head);
+    for (int part = 0; part < MESSAGE_PARTS; part++)
+        size += head->size[part];
+    return (size + CHANNEL_CELL - 1) / CHANNEL_CELL * CHANNEL_CELL;
+}

@@ -1,0 +1,120 @@
+#include "protocol/describe.h"
+
+#include <fcntl.h>
+
+#include "protocol/raw.h"
+
+/* A name that ends in "=" matches itself; any other is a prefix. The rows have a fixed width
+ * because pointers would cost each process a relocation apiece. */
+/* clang-format off */
+static const char allowed[][44] = {
+    /* OpenMP runtimes */
+    "OMP_", "GOMP_", "KMP_", "MP_BIND=", "MP_BLIST=",
+    /* Other thread pools */
+    "OPENBLAS_NUM_THREADS=", "OPENBLAS_MAIN_FREE=", "GOTO_NUM_THREADS=", "MKL_NUM_THREADS=",
+    "MKL_DYNAMIC=", "BLIS_NUM_THREADS=", "NUMEXPR_NUM_THREADS=", "NUMBA_NUM_THREADS=",
+    "JULIA_NUM_THREADS=", "RAYON_NUM_THREADS=",
+    /* Open MPI */
+    "OMPI_COMM_WORLD_", "OMPI_MCA_hwloc_base_", "OMPI_MCA_rmaps_", "OMPI_MCA_orte_bound_at_launch=",
+    "OMPI_MCA_mpi_oversubscribe=", "OMPI_MCA_mpi_yield_when_idle=", "OMPI_VERSION=",
+    "PRTE_MCA_hwloc_default_", "PRTE_MCA_rmaps_default_", "PRTE_LAUNCHED=", "PMIX_RANK=",
+    "PMIX_NAMESPACE=",
+    /* The MPICH family */
+    "PMI_RANK=", "PMI_SIZE=", "PMI_LOCAL_RANK=", "PMI_LOCAL_SIZE=", "MPI_LOCALRANKID=",
+    "MPI_LOCALNRANKS=", "HYDRA_BINDING=", "HYDRA_USER_PROVIDED_BINDING=", "HYDRA_TOPO_DEBUG=",
+    "MPIR_CVAR_ASYNC_PROGRESS=", "MPICH_ASYNC_PROGRESS=", "MPICH_OFI_NIC_POLICY=", "I_MPI_PIN",
+    "I_MPI_ASYNC_PROGRESS", "MV2_COMM_WORLD_", "MV2_ENABLE_AFFINITY=", "MV2_CPU_",
+    "MV2_THREADS_PER_PROCESS=", "MV2_HYBRID_BINDING_POLICY=", "MVP_COMM_WORLD_",
+    "MVP_ENABLE_AFFINITY=", "MVP_CPU_", "MVP_THREADS_PER_PROCESS=",
+    /* Schedulers */
+    "SLURM_JOB_ID=", "SLURM_STEP_ID=", "SLURM_PROCID=", "SLURM_LOCALID=", "SLURM_NODEID=",
+    "SLURM_NTASKS", "SLURM_NNODES=", "SLURM_STEP_NUM_TASKS=", "SLURM_STEP_TASKS_PER_NODE=",
+    "SLURM_STEP_NODELIST=", "SLURM_JOB_NODELIST=", "SLURM_JOB_PARTITION=", "SLURM_CPUS_PER_TASK=",
+    "SRUN_CPUS_PER_TASK=", "SLURM_TRES_PER_TASK=", "SLURM_CPU_BIND", "SLURM_MEM_BIND",
+    "SLURM_MEM_PER_", "SLURM_DISTRIBUTION=", "SLURM_CPUS_ON_NODE=", "SLURM_JOB_CPUS_PER_NODE=",
+    "SLURM_HINT=", "SLURM_MPI_TYPE=", "SLURM_OVERCOMMIT=", "PBS_JOBID=", "PALS_RANKID=",
+    "PALS_LOCAL_RANKID=", "PALS_LOCAL_SIZE=", "PALS_NODEID=", "PALS_APID=", "PALS_DEPTH=",
+    "FLUX_TASK_RANK=", "FLUX_TASK_LOCAL_ID=", "FLUX_JOB_SIZE=", "FLUX_JOB_ID=",
+    /* torchrun */
+    "RANK=", "WORLD_SIZE=", "LOCAL_RANK=", "LOCAL_WORLD_SIZE=", "GROUP_RANK=",
+    "TORCHELASTIC_RUN_ID=",
+    /* Pinning tools and devices */
+    "MPIBIND_", "LIKWID_PIN=", "CUDA_VISIBLE_DEVICES=", "CUDA_DEVICE_ORDER=",
+    "ROCR_VISIBLE_DEVICES=", "HIP_VISIBLE_DEVICES=", "ZE_AFFINITY_MASK=", "UCX_NET_DEVICES=",
+    "NCCL_IB_HCA=", "NCCL_IGNORE_CPU_AFFINITY=",
+};
+/* clang-format on */
+
+static const char rank_variables[][24] = {
+    "OMPI_COMM_WORLD_RANK=",
+    "PMI_RANK=",
+    "PMIX_RANK=",
+    "SLURM_STEP_ID=",
+    "MV2_COMM_WORLD_RANK=",
+    "MVP_COMM_WORLD_RANK=",
+    "PALS_RANKID=",
+    "FLUX_TASK_RANK=",
+    "TORCHELASTIC_RUN_ID=",
+};
+
+bool variable_allowed(const char *entry)
+{
+    for (size_t i = 0; i < sizeof(allowed) / sizeof(allowed[0]); i++)
+        if (allowed[i][0] == entry[0] && raw_after(entry, allowed[i]))
+            return true;
+    return false;
+}
+
+bool has_rank_variable(char *const *envp)
+{
+    for (; envp && *envp; envp++)
+        for (size_t i = 0; i < sizeof(rank_variables) / sizeof(rank_variables[0]); i++)
+            if (raw_after(*envp, rank_variables[i]))
+                return true;
+    return false;
+}
+
+static bool pack(char *room, size_t *used, size_t limit, const char *text)
+{
+    size_t size = raw_length(text) + 1;
+    if (size > limit - *used)
+        return false;
+    raw_copy(room + *used, text, size);
+    *used += size;
+    return true;
+}
+
+size_t pack_variables(char *room, char *const *envp)
+{
+    /* One huge value, such as a list of masks for a whole cluster, must not crowd out the rank. */
+    const size_t longest = VARIABLES_BYTES / 4;
+    size_t used = 0;
+    for (; envp && *envp; envp++)
+        if (variable_allowed(*envp) && raw_length(*envp) < longest)
+            pack(room, &used, VARIABLES_BYTES, *envp);
+    return used;
+}
+
+void describe_mask(struct letter *letter, unsigned long *room, int tid)
+{
+    long size = raw(SYS_sched_getaffinity, tid, MASK_BYTES, room);
+    letter_attach(letter, PART_MASK, room, size > 0 ? (uint64_t)size : 0);
+}
+
+void describe_process(struct letter *letter, struct description *room, char *const *argv,
+                      char *const *envp)
+{
+    letter->head.pid = letter->head.tid = (int32_t)raw(SYS_getpid);
+    letter->head.start.parent = (int32_t)raw(SYS_getppid);
+    describe_mask(letter, room->mask, 0);
+
+    long length = raw(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", room->executable, PATH_MAX);
+    letter_attach(letter, PART_NAME, room->executable, length > 0 ? (uint64_t)length : 0);
+
+    size_t used = 0;
+    while (*argv && pack(room->command, &used, COMMAND_BYTES, *argv))
+        argv++;
+    letter->head.start.command_cut = *argv != NULL;
+    letter_attach(letter, PART_COMMAND, room->command, used);
+    letter_attach(letter, PART_VARIABLES, room->variables, pack_variables(room->variables, envp));
+}

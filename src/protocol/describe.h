@@ -1,0 +1,33 @@
+/* How a process describes itself to the recorder. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "protocol/message.h"
+
+/* Room for the parts of MESSAGE_EXEC and MESSAGE_ROOT. */
+struct description {
+    unsigned long mask[MASK_BYTES / sizeof(long)];
+    char executable[PATH_MAX];
+    char command[COMMAND_BYTES];
+    char variables[VARIABLES_BYTES];
+};
+
+/* Fill in everything about the calling process but the letter's type. */
+void describe_process(struct letter *letter, struct description *room, char *const *argv,
+                      char *const *envp);
+
+/* Attach the CPU mask of thread `tid`, or of the caller for 0. `room` has MASK_BYTES. */
+void describe_mask(struct letter *letter, unsigned long *room, int tid);
+
+/* Pack the variables that may be recorded into VARIABLES_BYTES. Returns the length. */
+size_t pack_variables(char *room, char *const *envp);
+
+/* Whether NAME=value is on the allow-list. People send recordings to their help desk, so the list
+ * holds only what bears on placement and identity. */
+bool variable_allowed(const char *entry);
+
+/* Whether a launcher has given a rank to the process with this environment. */
+bool has_rank_variable(char *const *envp);
