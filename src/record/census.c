@@ -1,0 +1,165 @@
+#include "record/census.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* In a container, /proc/loadavg may be made up, so it is not trusted for long. */
+enum { TRUSTED_ROUNDS = 10 };
+
+/* A stranger is named once it uses one part in so many of a CPU. */
+enum { BUSY_SHARE = 50 };
+#define STRANGER_INTERVAL_NS (200 * MILLISECOND)
+
+struct resident {
+    uint64_t inode;
+    unsigned round;
+    int64_t id; /* in the recording, or 0 */
+    int64_t cpu_ns, read_at_ns, busy_ns;
+};
+
+struct newcomer {
+    int pid;
+    struct task_stat stat;
+};
+
+struct census {
+    int proc, loadavg;
+    long last_pid;
+    unsigned round, skipped;
+    struct map residents;
+    VEC(struct newcomer) newcomers;
+    int64_t strangers, strangers_read_ns;
+};
+
+struct census *census_create(void)
+{
+    struct census *census = xcalloc(1, sizeof(*census));
+    census->proc = sysroot_open(&live_system, "/proc");
+    census->loadavg = sysroot_open(&live_system, "/proc/loadavg");
+    return census;
+}
+
+void census_destroy(struct census *census)
+{
+    map_each (slot, &census->residents)
+        free(slot->value);
+    map_clear(&census->residents);
+    free(census->newcomers.at);
+    close(census->proc);
+    close(census->loadavg);
+    free(census);
+}
+
+static bool tasks_have_started(struct census *census)
+{
+    char text[128] = {0};
+    const char *last =
+        pread(census->loadavg, text, sizeof(text) - 1, 0) > 0 ? strrchr(text, ' ') : NULL;
+    long last_pid = last ? strtol(last, NULL, 10) : 0;
+    if (last_pid && last_pid == census->last_pid && ++census->skipped < TRUSTED_ROUNDS)
+        return false;
+    census->last_pid = last_pid;
+    census->skipped = 0;
+    return true;
+}
+
+static void count_resident(int pid, uint64_t inode, void *data)
+{
+    struct census *census = data;
+    struct resident *resident = map_get(&census->residents, pid);
+    if (!resident)
+        map_put(&census->residents, pid, resident = xcalloc(1, sizeof(*resident)));
+    if (!resident->round || resident->inode != inode) {
+        resident->inode = inode;
+        vec_add(&census->newcomers)->pid = pid;
+    }
+    resident->round = census->round;
+}
+
+static void forget_the_departed(struct census *census)
+{
+    VEC(int64_t) departed = {0};
+    map_each (slot, &census->residents)
+        if (((struct resident *)slot->value)->round != census->round)
+            *vec_add(&departed) = slot->key;
+    vec_each (pid, &departed) {
+        free(map_get(&census->residents, *pid));
+        map_remove(&census->residents, *pid);
+    }
+    free(departed.at);
+}
+
+static bool belongs(const struct job *job, const struct newcomer *newcomer)
+{
+    const struct tracked_process *parent = map_get(&job->processes, newcomer->stat.parent);
+    if (parent)
+        return !parent->elsewhere && newcomer->pid != getpid();
+    /* A supervisor's older children are jobvet's helpers, or were the shell's before its exec. */
+    const struct supervisor *supervisor = map_get(&job->supervisors, newcomer->stat.parent);
+    return supervisor && (newcomer->stat.start_ticks > supervisor->root_start_ticks ||
+                          (newcomer->stat.start_ticks == supervisor->root_start_ticks &&
+                           newcomer->pid > supervisor->root));
+}
+
+void census_adopt(struct census *census, struct job *job, int64_t since_ns)
+{
+    if (!tasks_have_started(census))
+        return;
+    census->round++;
+    census->newcomers.count = 0;
+    each_numbered_entry(census->proc, count_resident, census);
+    forget_the_departed(census);
+    vec_each (newcomer, &census->newcomers)
+        if (map_get(&job->processes, newcomer->pid) ||
+            !task_stat_read(newcomer->pid, &newcomer->stat))
+            newcomer->pid = 0;
+    /* When pids wrap around, a child comes before its parent. */
+    for (bool adopted = true; adopted;) {
+        adopted = false;
+        vec_each (newcomer, &census->newcomers) {
+            if (!newcomer->pid || !belongs(job, newcomer))
+                continue;
+            job_add_process(job, newcomer->pid, newcomer->stat.parent, since_ns);
+            newcomer->pid = 0;
+            adopted = true;
+        }
+    }
+}
+
+static void note_stranger(struct census *census, struct job *job, int pid,
+                          struct resident *resident)
+{
+    struct task_stat stat;
+    if (!task_stat_read(pid, &stat))
+        return;
+    if (!resident->id) {
+        resident->id = ++census->strangers;
+        store_put(job->store, TABLE_STRANGERS,
+                  &(struct stranger_row){resident->id, pid, stat.name});
+    }
+    int64_t values[STRANGER_VALUES] = {resident->busy_ns, stat.threads > 1 ? UNKNOWN : stat.cpu};
+    store_reading(job->store, "stranger", resident->id, values, STRANGER_VALUES);
+}
+
+void census_sample_strangers(struct census *census, struct job *job, int64_t time_ns)
+{
+    if (census->strangers_read_ns && time_ns - census->strangers_read_ns < STRANGER_INTERVAL_NS)
+        return;
+    census->strangers_read_ns = time_ns;
+    map_each (slot, &census->residents) {
+        struct resident *resident = slot->value;
+        int pid = (int)slot->key;
+        int64_t cpu_ns =
+            map_get(&job->processes, pid) || pid == getpid() ? -1 : process_cpu_ns(pid);
+        if (cpu_ns >= 0 && resident->read_at_ns &&
+            cpu_ns - resident->cpu_ns > (time_ns - resident->read_at_ns) / BUSY_SHARE) {
+            resident->busy_ns += cpu_ns - resident->cpu_ns;
+            note_stranger(census, job, pid, resident);
+        }
+        resident->cpu_ns = cpu_ns;
+        resident->read_at_ns = cpu_ns < 0 ? 0 : time_ns;
+    }
+}

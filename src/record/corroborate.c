@@ -1,0 +1,256 @@
+#include "record/corroborate.h"
+
+#include <math.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "protocol/ticket.h"
+#include "sources/history.h"
+#include "sources/tracepoints.h"
+
+/* A hypervisor's own tick stops the guest without its kernel knowing. Every usual rate has its
+ * ticks on this grid. */
+#define HOST_TICK_NS MILLISECOND
+
+/* Only events this short say where in a period a tick falls, and this close counts as on it. */
+#define SHORT_NS (100 * MICROSECOND)
+#define PHASE_SLACK_NS (30 * MICROSECOND)
+
+/* Random phases give a mean vector of about 0.1 at this rate of forgetting. */
+#define PHASE_WEIGHT (1.0 / 32)
+#define PHASE_LOCKED 0.35
+
+enum { WORK_KEPT = 64 };
+
+struct corroborator {
+    const struct timebase *timebase;
+    uint64_t options;
+    bool virtual_machine, tracepoints_tried;
+    int64_t tick_ns;
+    struct tracepoints *tracepoints;
+    struct work {
+        struct episode when; /* its number is the CPU */
+        int64_t cpu_ns;
+    } work[WORK_KEPT];
+    unsigned work_count;
+};
+
+struct corroborator *corroborator_create(const struct timebase *timebase, uint64_t ticket_options,
+                                         bool virtual_machine)
+{
+    struct timespec resolution = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    struct corroborator *corroborator = xcalloc(1, sizeof(*corroborator));
+    corroborator->timebase = timebase;
+    corroborator->options = ticket_options;
+    corroborator->virtual_machine = virtual_machine;
+    corroborator->tick_ns = MAX(resolution.tv_nsec, MILLISECOND);
+    return corroborator;
+}
+
+void corroborator_destroy(struct corroborator *corroborator)
+{
+    tracepoints_close(corroborator->tracepoints);
+    free(corroborator);
+}
+
+void corroborator_note_work(struct corroborator *corroborator, bool begins)
+{
+    struct work *work = &corroborator->work[corroborator->work_count % WORK_KEPT];
+    if (begins && work->when.end_ns != INT64_MAX) {
+        *work = (struct work){
+            {.start_ns = monotonic_ns(), .end_ns = INT64_MAX, .number = sched_getcpu()},
+            clock_ns(CLOCK_PROCESS_CPUTIME_ID)};
+    } else if (!begins) {
+        work->when.end_ns = monotonic_ns();
+        work->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - work->cpu_ns;
+        corroborator->work_count++;
+    }
+}
+
+static int64_t own_work_within(const struct corroborator *corroborator, int cpu, int64_t start_ns,
+                               int64_t end_ns)
+{
+    int64_t total = 0;
+    for (const struct work *work = corroborator->work; work < corroborator->work + WORK_KEPT;
+         work++) {
+        int64_t overlap =
+            work->when.number == cpu ? episode_overlap(&work->when, start_ns, end_ns) : 0;
+        /* We may have spent part of that time waiting for the CPU ourselves. */
+        if (overlap)
+            total += MIN(overlap, work->when.end_ns == INT64_MAX
+                                      ? clock_ns(CLOCK_PROCESS_CPUTIME_ID) - work->cpu_ns
+                                      : work->cpu_ns);
+    }
+    return total;
+}
+
+void suspect_open(struct corroborator *corroborator, struct suspect *suspect, int tid,
+                  const char *cpus)
+{
+    *suspect = (struct suspect){.tid = tid};
+    if (corroborator->options & TICKET_NO_PERF)
+        return;
+    suspect->switches = switches_open(tid);
+    if (!corroborator->tracepoints_tried)
+        corroborator->tracepoints = tracepoints_open(&(struct error){0});
+    corroborator->tracepoints_tried = true;
+    struct pool *pool = pool_create();
+    hwloc_const_bitmap_t allowed = cpus_parse(pool, cpus);
+    cpus_each (cpu, allowed)
+        tracepoints_watch(corroborator->tracepoints, cpu);
+    pool_destroy(pool);
+}
+
+void suspect_close(struct suspect *suspect)
+{
+    switches_close(suspect->switches);
+    suspect->switches = NULL;
+}
+
+const char *suspect_tier(const struct corroborator *corroborator, const struct suspect *suspect)
+{
+    if (corroborator->tracepoints)
+        return "tracepoints";
+    return suspect->switches ? "switches" : "counters";
+}
+
+void corroborator_refresh(struct corroborator *corroborator)
+{
+    tracepoints_poll(corroborator->tracepoints);
+}
+
+void suspect_refresh(struct suspect *suspect, const struct cgroup *cgroup)
+{
+    switches_poll(suspect->switches);
+    struct throttling throttling;
+    if (!cgroup || !cgroup_throttling(&live_system, cgroup, &throttling))
+        return;
+    int64_t *totals = suspect->throttled_ns;
+    totals[2] = suspect->throttling_known ? totals[1] : throttling.throttled_ns;
+    totals[1] = suspect->throttling_known ? totals[0] : throttling.throttled_ns;
+    totals[0] = throttling.throttled_ns;
+    suspect->throttling_known = true;
+}
+
+/* Learn from an event, and give the offset within the period at which such events fall, or -1. */
+static int64_t follow_phase(struct phase *phase, int64_t period_ns, int64_t start_ns,
+                            int64_t duration_ns)
+{
+    if (duration_ns < SHORT_NS) {
+        double angle =
+            2 * M_PI * (double)((start_ns + duration_ns / 2) % period_ns) / (double)period_ns;
+        phase->x += (cos(angle) - phase->x) * PHASE_WEIGHT;
+        phase->y += (sin(angle) - phase->y) * PHASE_WEIGHT;
+    }
+    if (hypot(phase->x, phase->y) < PHASE_LOCKED)
+        return -1;
+    return (int64_t)((atan2(phase->y, phase->x) / (2 * M_PI) + 1) * (double)period_ns) % period_ns;
+}
+
+static int64_t grid_points_within(int64_t period_ns, int64_t offset_ns, int64_t start_ns,
+                                  int64_t end_ns)
+{
+    return (end_ns + PHASE_SLACK_NS - offset_ns) / period_ns -
+           (start_ns - PHASE_SLACK_NS - offset_ns) / period_ns;
+}
+
+static void infer_ticks(const struct corroborator *corroborator, struct suspect *suspect,
+                        struct evidence *evidence, int64_t start_ns)
+{
+    int64_t end_ns = start_ns + evidence->duration_ns;
+    if (evidence->flags & EVIDENCE_UNDISTURBED) {
+        int64_t offset =
+            corroborator->virtual_machine
+                ? follow_phase(&suspect->host_tick, HOST_TICK_NS, start_ns, evidence->duration_ns)
+                : -1;
+        if (offset >= 0 && grid_points_within(HOST_TICK_NS, offset, start_ns, end_ns))
+            evidence->flags |= EVIDENCE_ON_GRID;
+        return;
+    }
+    if (evidence->flags & EVIDENCE_TRACED)
+        return;
+    /* Ticks fall on multiples of their period, unless skew_tick or an old kernel shifts them. */
+    bool quiet = evidence->minor_faults <= 0 && evidence->preemptions <= 0;
+    int64_t offset = follow_phase(&suspect->guest_tick, corroborator->tick_ns, start_ns,
+                                  quiet ? evidence->duration_ns : SHORT_NS);
+    int64_t on_multiples = grid_points_within(corroborator->tick_ns, 0, start_ns, end_ns);
+    evidence->timer_ticks =
+        MAX(on_multiples,
+            offset < 0 ? 0 : grid_points_within(corroborator->tick_ns, offset, start_ns, end_ns));
+}
+
+static int64_t translate_flags(const struct corroborator *corroborator, const struct entry *entry)
+{
+    static const struct {
+        int from, to;
+    } pairs[] = {
+        {OUTLIER_OVERDUE, EVIDENCE_OVERDUE},         {OUTLIER_FIRST, EVIDENCE_FIRST},
+        {OUTLIER_INTERRUPTED, EVIDENCE_INTERRUPTED}, {OUTLIER_UNDISTURBED, EVIDENCE_UNDISTURBED},
+        {OUTLIER_MIGRATED, EVIDENCE_MIGRATED},       {OUTLIER_POLLED, EVIDENCE_POLLED},
+    };
+    int64_t flags = (entry->type == ENTRY_CALL ? EVIDENCE_IN_CALL : 0) |
+                    (corroborator->virtual_machine ? EVIDENCE_VIRTUAL : 0) |
+                    (corroborator->options & TICKET_FIXED_WORK ? EVIDENCE_FIXED_WORK : 0);
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        flags |= entry->outlier.flags & pairs[i].from ? pairs[i].to : 0;
+    return flags;
+}
+
+static int64_t plausible(int64_t ns)
+{
+    return ns < 0 || ns > 1000000 * SECOND ? -1 : ns;
+}
+
+struct evidence corroborate(struct corroborator *corroborator, struct suspect *suspect,
+                            const struct entry *entry, char task[TASK_NAME_BYTES])
+{
+    const struct timebase *timebase = corroborator->timebase;
+    const struct outlier *outlier = &entry->outlier;
+    bool counted = outlier->flags & OUTLIER_COUNTED;
+    int64_t start_ns = MAX(0, timebase_monotonic_ns(timebase, outlier->start));
+    int64_t end_ns = start_ns + timebase_duration_ns(timebase, outlier->ticks);
+    struct evidence evidence = {
+        .flags = translate_flags(corroborator, entry),
+        .duration_ns = end_ns - start_ns,
+        .usual_ns =
+            outlier->flags & OUTLIER_FIRST ? -1 : timebase_duration_ns(timebase, outlier->usual),
+        .off_cpu_ns = counted ? plausible(outlier->off_cpu_ns) : -1,
+        .run_queue_ns = counted ? plausible(outlier->run_queue_ns) : -1,
+        .sleeps = counted ? (int64_t)outlier->sleeps : -1,
+        .preemptions = counted ? (int64_t)outlier->preemptions : -1,
+        .minor_faults = counted ? (int64_t)outlier->minor_faults : -1,
+        .major_faults = counted ? (int64_t)outlier->major_faults : -1,
+        .signal_ns = timebase_duration_ns(timebase, outlier->signal_ticks),
+        .probe_ns = timebase_duration_ns(timebase, outlier->own_ticks),
+        .switched_out_ns = switches_preempted_ns(suspect->switches, start_ns, end_ns),
+        .throttled_ns = suspect->throttled_ns[0] - suspect->throttled_ns[2],
+        .timer_ticks = -1,
+        .interrupts = -1,
+        .interrupt_ns = -1,
+    };
+    bool lost_cpu = evidence.preemptions > 0 || evidence.switched_out_ns > 0;
+    struct intrusions found;
+    task[0] = '\0';
+    if (tracepoints_query(corroborator->tracepoints, outlier->cpu, suspect->tid, start_ns, end_ns,
+                          &found)) {
+        evidence.flags |= EVIDENCE_TRACED | (found.smi ? EVIDENCE_SMI : 0);
+        evidence.timer_ticks = found.timer_ticks;
+        evidence.interrupts = found.interrupts;
+        evidence.interrupt_ns = found.interrupt_ns;
+        evidence.recorder_ns = found.recorder_ns;
+        /* After a migration, this CPU's past is not that of the thread's wait. */
+        memcpy(task, lost_cpu || evidence.sleeps > 0 ? found.task : found.interrupt,
+               TASK_NAME_BYTES);
+        if (evidence.flags & EVIDENCE_MIGRATED)
+            task[0] = '\0';
+    } else if (outlier->cpu >= 0) {
+        tracepoints_watch(corroborator->tracepoints, outlier->cpu);
+        evidence.recorder_ns =
+            lost_cpu ? own_work_within(corroborator, outlier->cpu, start_ns, end_ns) : 0;
+    }
+    infer_ticks(corroborator, suspect, &evidence, start_ns);
+    return evidence;
+}

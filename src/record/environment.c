@@ -1,0 +1,108 @@
+#include "record/environment.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/sysroot.h"
+
+char *find_probe(struct error *error)
+{
+    char *own = sysroot_read_link(&live_system, "/proc/self/exe");
+    int directory = own ? (int)(base_name(own) - own) : 0;
+    /* Beside us in a build tree, and where CMake installs it otherwise. */
+    static const char *const places[] = {"", PROBE_FROM_BINDIR "/"};
+    char *probe = NULL;
+    for (size_t i = 0; own && !probe && i < COUNT_OF(places); i++) {
+        char *candidate = xasprintf("%.*s%s" PROBE_FILE, directory, own, places[i]);
+        probe = realpath(candidate, NULL);
+        free(candidate);
+    }
+    if (!probe) {
+        error_set(error, PROBE_FILE " is missing from this installation of jobvet");
+    } else if (strpbrk(probe, " :$")) {
+        error_set(
+            error,
+            "%s cannot be preloaded, because its path holds a blank, a colon or a dollar sign",
+            probe);
+        replace_string(&probe, NULL);
+    }
+    free(own);
+    return probe;
+}
+
+char *ticket_format(const struct ticket *ticket, const char *probe, const char *directory)
+{
+    char head[TICKET_HEAD_LENGTH];
+    ticket_stamp(head, ticket);
+    struct text text = {0};
+    text_append(&text, head, sizeof(head));
+    char *own = sysroot_read_link(&live_system, "/proc/self/exe");
+    const char *paths[TICKET_PATHS] = {
+        [TICKET_JOBVET] = own, [TICKET_PROBE] = probe, [TICKET_DIRECTORY] = directory};
+    for (int i = 0; i < TICKET_PATHS; i++) {
+        text_add(&text, ".");
+        for (const char *byte = paths[i]; byte && *byte; byte++)
+            text_printf(&text, "%02x", (unsigned char)*byte);
+    }
+    free(own);
+    return text_take(&text);
+}
+
+/* Last, since sanitizers and allocators insist on being first; and in place of any other probe. */
+static void preload(const char *probe)
+{
+    struct words libraries = {0};
+    struct text list = {0};
+    words_add_split(&libraries, getenv("LD_PRELOAD"), " :");
+    words_each (library, &libraries)
+        if (!same(base_name(*library), PROBE_FILE))
+            text_printf(&list, "%s:", *library);
+    text_add(&list, probe);
+    setenv("LD_PRELOAD", list.at, 1);
+    free(list.at);
+    words_clear(&libraries);
+
+    /* The probe's own __asan_default_options() is not enough for a program that defines one. */
+    const char *options = getenv("ASAN_OPTIONS");
+    if (!options || !strstr(options, "verify_asan_link_order")) {
+        char *extended =
+            xasprintf("%s%sverify_asan_link_order=0", options ? options : "", options ? ":" : "");
+        setenv("ASAN_OPTIONS", extended, 1);
+        free(extended);
+    }
+}
+
+void environment_enter(const char *ticket)
+{
+    char probe[PATH_MAX];
+    if (ticket_path(ticket, TICKET_PROBE, probe, sizeof(probe)) && access(probe, R_OK) == 0)
+        preload(probe);
+    setenv(TICKET_VARIABLE, ticket, 1);
+}
+
+void environment_set_agent(const char *ticket)
+{
+    /* Open MPI 4 reads the first and 5 the second. The obvious ways, mca_base_env_list and a tune
+     * file, abort a job that also uses -x. */
+    static const char *const variables[] = {"OMPI_MCA_orte_fork_agent",
+                                            "PRTE_MCA_odls_base_exec_agent"};
+    char own[PATH_MAX];
+    /* The value is split at blanks, and passes through a shell in double quotes. */
+    if (!ticket_path(ticket, TICKET_JOBVET, own, sizeof(own)) || strpbrk(own, " \t\n\"$`\\"))
+        return;
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        struct words theirs = {0};
+        words_add_split(&theirs, getenv(variables[i]), " ");
+        if (theirs.count >= 3 && same(theirs.at[1], AGENT_COMMAND)) /* an outer jobvet's */
+            words_remove(&theirs, 0, 3);
+        struct text agent = {0};
+        text_printf(&agent, "%s " AGENT_COMMAND " %s", own, ticket);
+        words_each (word, &theirs)
+            text_printf(&agent, " %s", *word);
+        setenv(variables[i], agent.at, 1);
+        free(agent.at);
+        words_clear(&theirs);
+    }
+}

@@ -1,0 +1,24 @@
+/* The variables through which jobvet reaches the job's processes, on this node and on others. */
+#pragma once
+
+#include "base/error.h"
+#include "protocol/ticket.h"
+
+#define PROBE_FILE "libjobvet-probe.so"
+
+/* The hidden subcommand that Open MPI runs in front of each rank. */
+#define AGENT_COMMAND "rank-agent"
+
+/* The probe that belongs to this executable, wherever the tree lies. For the caller to free; NULL
+ * if it is absent or cannot be preloaded. */
+char *find_probe(struct error *error);
+
+/* The text of a ticket, for the caller to free. `probe` may be NULL. */
+char *ticket_format(const struct ticket *ticket, const char *probe, const char *directory);
+
+/* Set JOBVET_JOB and, if the ticket's probe exists here, preload it. Doing so twice does no harm.
+ */
+void environment_enter(const char *ticket);
+
+/* Open MPI passes no variables to other nodes, so have it start each rank through jobvet. */
+void environment_set_agent(const char *ticket);

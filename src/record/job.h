@@ -1,0 +1,128 @@
+/* The job's processes and threads on this node, for as long as they live. Two views feed it: the
+ * probes' messages, which miss nothing that is brief, and /proc, which misses nothing that lasts.
+ */
+#pragma once
+
+#include "base/cpus.h"
+#include "base/map.h"
+#include "protocol/message.h"
+#include "sources/cgroup.h"
+#include "sources/task.h"
+#include "store/writer.h"
+
+struct tracked_cgroup {
+    int64_t id;
+    char *membership;
+    struct cgroup cgroup;
+    char *cpus;
+};
+
+struct tracked_thread {
+    struct thread_row row;
+    struct tracked_process *process;
+    bool dirty, gone;
+    struct task_file schedstat, stat;
+    int64_t values[THREAD_VALUES];
+    bool values_changed;
+    unsigned looks;
+    uint64_t mask_hash;
+
+    char *cpus;                 /* the last binding that was stored */
+    struct binding_row pending; /* a newer one, if `cpus` in it is set, that has yet to last */
+    unsigned bindings_stored;
+    bool bound_by_call;
+};
+
+struct tracked_process {
+    struct process_row row;
+    bool dirty, gone;
+    bool elsewhere;      /* see process_is_elsewhere() */
+    bool holds_recorder; /* a root that has not ended */
+    int supervisor;
+    struct task_file stat, statm;
+    char *seen_name; /* in /proc, where a change hints at an exec */
+    struct tracked_cgroup *cgroup;
+    int64_t cgroup_changed_ns; /* when its CPUs last did, or 0 */
+    int64_t values[PROCESS_VALUES];
+    bool values_changed;
+    VEC(struct tracked_thread *) threads;
+    struct tracked_thread *main; /* also the first of `threads` */
+};
+
+struct job {
+    struct store_writer *store;
+    int64_t start_ns;       /* CLOCK_MONOTONIC */
+    struct map processes;   /* by pid */
+    struct map threads;     /* by tid */
+    struct map supervisors; /* pid to struct supervisor */
+    VEC(struct tracked_cgroup *) cgroups;
+    struct words named_hosts;
+    int64_t process_count, thread_count;
+    uint32_t roots_seen;
+    int64_t roots_expected;
+    int64_t memory_bytes;
+    int64_t run_ns, wait_ns; /* of all threads in the latest interval */
+    hwloc_bitmap_t busy_cpus;
+
+    /* Called before a process's program is replaced or its record is freed. */
+    void (*program_ends)(void *data, struct tracked_process *process);
+    void *data;
+};
+
+/* A jobvet that waits for a root, and inherits its orphans. */
+struct supervisor {
+    int root;
+    int64_t root_start_ticks;
+};
+
+void job_init(struct job *job, struct store_writer *store, int64_t start_ns);
+void job_clear(struct job *job);
+
+/* Nanoseconds since the recording began, never negative. */
+int64_t job_time(const struct job *job, int64_t monotonic);
+
+struct tracked_process *job_add_process(struct job *job, int pid, int parent_pid, int64_t time_ns);
+struct tracked_thread *job_add_thread(struct job *job, struct tracked_process *process, int tid,
+                                      int64_t time_ns);
+
+/* Take over `command` and `variables` as the process's program, and work out its rank. */
+void job_set_program(struct job *job, struct tracked_process *process, int parent_pid,
+                     struct words *command, struct words *variables);
+
+/* Note the hosts that a launcher was told to use, so that a missing one can be named. */
+void job_note_hosts(struct job *job, const struct words *command, int pid);
+
+void job_end_thread(struct job *job, struct tracked_thread *thread, int64_t time_ns);
+void job_end_process(struct job *job, struct tracked_process *process, int64_t time_ns);
+
+/* Raise a counter, of which messages and /proc may each have the later reading. */
+static inline void raise_value(int64_t *value, bool *changed, int64_t reading)
+{
+    *changed |= reading > *value;
+    *value = MAX(*value, reading);
+}
+
+/* Look up the process's cgroup afresh. Returns whether its CPUs are others than before. */
+bool job_find_cgroup(struct job *job, struct tracked_process *process);
+
+/* Give the store what has changed, and forget what has gone. */
+void job_store(struct job *job);
+
+/* Store and forget one process at once, because its pid has been reused. */
+void job_retire(struct job *job, struct tracked_process *process);
+
+/* Whether a root is still running. */
+bool job_is_held(struct job *job);
+
+/* letters.c: act on a message. */
+void job_read_letter(struct job *job, const struct letter *letter);
+
+/* observe.c: read every process and thread from outside. */
+void job_observe(struct job *job, int64_t time_ns, int64_t interval_ns);
+
+/* bindings.c: a thread was seen with a binding. The row's strings are copied. */
+void binding_seen(struct job *job, struct tracked_thread *thread, const struct binding_row *seen);
+
+/* Store a pending binding if it has lasted until `time_ns`; with INT64_MAX, in any case. */
+void binding_settle(struct job *job, struct tracked_thread *thread, int64_t time_ns);
+const char *binding_current(const struct tracked_thread *thread);

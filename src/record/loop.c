@@ -1,0 +1,194 @@
+#include "record/loop.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "record/calls.h"
+#include "record/census.h"
+#include "record/directory.h"
+#include "record/node.h"
+
+/* With the slowest sampling, this keeps what SIGKILL loses under 5 s. */
+#define COMMIT_NS SECOND
+
+/* The longest sleep: how soon a root's crash is noticed, and call logs and perf rings are emptied.
+ */
+#define WATCH_NS (400 * MILLISECOND)
+
+/* How long to stay for ranks that the launcher has announced but that have not joined yet. */
+#define LINGER_NS (2 * SECOND)
+
+/* Strangers are read while the job waits for more than one part in so many of its demand. */
+enum { WAITING_SHARE = 30 };
+
+struct recorder {
+    const struct recorder_setup *setup;
+    struct inbox *inbox;
+    struct job job;
+    struct census *census;
+    struct node *node;
+    struct calls *calls;
+    int64_t sampled_ns, committed_ns, held_ns;
+    bool was_held, in_the_way;
+};
+
+/* Fast enough to judge a one-second job, and slower as the job goes on. With no CPU to spare, each
+ * sample is a spike for some rank, so there are fewer. */
+static int64_t sampling_interval_ns(int64_t elapsed_ns, bool in_the_way)
+{
+    return MIN(MAX(50 * MILLISECOND, elapsed_ns / 30) * (in_the_way ? 4 : 1), 2 * SECOND);
+}
+
+static int64_t now_of(const struct recorder *recorder)
+{
+    return job_time(&recorder->job, monotonic_ns());
+}
+
+static void read_letters(struct recorder *recorder)
+{
+    /* Bounded, so that a job that floods the channel is still sampled. */
+    struct letter letter;
+    for (int i = 0; i < CHANNEL_RING_BYTES / CHANNEL_CELL && inbox_next(recorder->inbox, &letter);
+         i++) {
+        job_read_letter(&recorder->job, &letter);
+        calls_read_letter(recorder->calls, &letter);
+    }
+}
+
+static void sample(struct recorder *recorder)
+{
+    struct job *job = &recorder->job;
+    int64_t now = MAX(now_of(recorder), recorder->sampled_ns + 1);
+    if (job->roots_seen)
+        census_adopt(recorder->census, job, recorder->sampled_ns);
+    job_observe(job, now, now - recorder->sampled_ns);
+    node_sample(recorder->node, job);
+    if (job->wait_ns > (job->run_ns + job->wait_ns) / WAITING_SHARE)
+        census_sample_strangers(recorder->census, job, now);
+    read_letters(recorder); /* the last words of those that have just gone */
+    calls_sample(recorder->calls);
+    job_store(job);
+    store_sample(job->store, now);
+    recorder->sampled_ns = now;
+    recorder->in_the_way = !node_step_aside(recorder->node, job->busy_cpus);
+}
+
+static int commit(struct recorder *recorder, struct error *error)
+{
+    recorder->committed_ns = now_of(recorder);
+    calls_store(recorder->calls, false);
+    if (recorder->inbox->channel->dropped)
+        store_fact_int(recorder->job.store, "dropped_messages",
+                       (int64_t)recorder->inbox->channel->dropped);
+    return store_commit(recorder->job.store, error);
+}
+
+/* Close the channel to new roots, unless one is joining or is still expected. */
+static bool may_end(struct recorder *recorder, int64_t now)
+{
+    const struct job *job = &recorder->job;
+    bool patient = now - recorder->held_ns < LINGER_NS;
+    if (patient && job->roots_seen < MAX(1, job->roots_expected))
+        return false;
+    uint32_t roots = patient ? job->roots_seen : recorder->inbox->channel->roots;
+    return atomic_compare_exchange_strong(&recorder->inbox->channel->roots, &roots,
+                                          roots | CHANNEL_CLOSED);
+}
+
+static int run(struct recorder *recorder, struct error *error)
+{
+    struct channel *channel = recorder->inbox->channel;
+    int64_t fixed_interval = (int64_t)recorder->setup->ticket.interval_ns;
+    for (int64_t due = 0;;) {
+        uint32_t rings = channel->doorbell;
+        calls_recorder_wakes(recorder->calls);
+        read_letters(recorder);
+        calls_drain(recorder->calls);
+        int64_t now = now_of(recorder);
+        bool held = job_is_held(&recorder->job);
+        if (held)
+            recorder->held_ns = now;
+        else if (may_end(recorder, now))
+            return 0;
+        /* A batch system may kill us as soon as the last root that we know of has gone. */
+        bool released =
+            !held && (recorder->was_held || channel->settled != recorder->inbox->position);
+        recorder->was_held = held;
+        if (now >= due || released) {
+            sample(recorder);
+            due = now + (fixed_interval ? fixed_interval
+                                        : sampling_interval_ns(now, recorder->in_the_way));
+            if ((released || !recorder->committed_ns ||
+                 now - recorder->committed_ns >= COMMIT_NS) &&
+                commit(recorder, error) < 0)
+                return -1;
+        }
+        /* A root's last words may have come during the sample; it is answered once they are acted
+         * on. */
+        if (held && !job_is_held(&recorder->job))
+            continue;
+        inbox_answer(recorder->inbox);
+        calls_recorder_sleeps(recorder->calls);
+        inbox_wait(recorder->inbox, rings, MIN(due - now_of(recorder), WATCH_NS));
+    }
+}
+
+static struct store_writer *create_store(const char *directory, struct error *error)
+{
+    struct utsname names;
+    uname(&names);
+    for (char *odd; (odd = strchr(names.nodename, '/'));)
+        *odd = '_';
+    /* It does not exist yet if it is on a node's own disk. */
+    return make_directories(directory, error) < 0
+               ? NULL
+               : store_create(directory, *names.nodename == '.' ? "node" : names.nodename, error);
+}
+
+static void announce_end(struct inbox *inbox, const struct error *failure)
+{
+    struct channel *channel = inbox->channel;
+    channel->roots |= CHANNEL_CLOSED;
+    if (failure)
+        snprintf(channel->failure, sizeof(channel->failure), "%.*s",
+                 (int)sizeof(channel->failure) - 1, failure->text);
+    if (inbox->lock >= 0)
+        inbox_remove(inbox->key);
+    channel->finished = true;
+    inbox_answer(inbox);
+}
+
+void record_until_done(const struct recorder_setup *setup, struct inbox *inbox, int64_t start_ns)
+{
+    struct error error;
+    struct store_writer *store = create_store(setup->directory, &error);
+    if (!store) {
+        announce_end(inbox, &error);
+        return;
+    }
+    task_files_make_room();
+    struct recorder recorder = {.setup = setup, .inbox = inbox, .census = census_create()};
+    job_init(&recorder.job, store, start_ns);
+    recorder.node = node_create(store, start_ns);
+    recorder.calls = calls_create(&recorder.job, &setup->ticket, node_is_virtual(recorder.node));
+    store_fact_int(store, "preloaded",
+                   inbox->lock >= 0 && !(setup->ticket.options & TICKET_NO_PRELOAD));
+    store_fact_int(store, "mpi_timed", !(setup->ticket.options & TICKET_NO_MPI));
+    store_fact_int(store, "fixed_work", (setup->ticket.options & TICKET_FIXED_WORK) != 0);
+    inbox_sweep();
+
+    if (run(&recorder, &error) == 0) {
+        sample(&recorder);
+        store_fact_int(store, "closed", 1);
+    }
+    calls_store(recorder.calls, true);
+    job_clear(&recorder.job);
+    commit(&recorder, &error);
+    announce_end(inbox, store_close(store, &error) < 0 ? &error : NULL);
+    calls_destroy(recorder.calls); /* last, because closing tracepoints is slow */
+    node_destroy(recorder.node);
+    census_destroy(recorder.census);
+}

@@ -1,0 +1,137 @@
+#include "record/node.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "sources/cputime.h"
+#include "sources/topology.h"
+
+struct node {
+    struct pool *pool;
+    struct store_writer *store;
+    bool virtual_machine;
+    hwloc_bitmap_t usable, chosen, wanted;
+    int stat;
+    struct text text;
+    int64_t memory_peak_bytes;
+};
+
+static void bind_self(hwloc_const_bitmap_t cpus)
+{
+    unsigned long mask[MASK_BYTES / sizeof(long)];
+    for (unsigned i = 0; i < COUNT_OF(mask); i++)
+        mask[i] = hwloc_bitmap_to_ith_ulong(cpus, i);
+    syscall(SYS_sched_setaffinity, 0, sizeof(mask), mask);
+}
+
+/* The recorder inherits a rank's binding. Asking for every CPU frees it, and shows what the cgroup
+ * allows. */
+static const char *widen_own_binding(struct node *node)
+{
+    hwloc_bitmap_fill(node->usable);
+    bind_self(node->usable);
+    unsigned long mask[MASK_BYTES / sizeof(long)];
+    const char *allowed =
+        pool_take(node->pool, cpus_list_from_mask(mask, thread_mask(0, mask, sizeof(mask))));
+    node->usable = cpus_parse(node->pool, allowed);
+    return allowed;
+}
+
+static void store_topology(struct node *node)
+{
+    struct pool *pool = pool_create();
+    struct error error;
+    const struct topology *topology = topology_load(pool, &live_system, &error);
+    if (topology) {
+        hwloc_bitmap_t ordinary = cpus_copy(node->pool, node->usable);
+        vec_each (cpu, &topology->cpus) {
+            store_put(node->store, TABLE_CPUS,
+                      &(struct cpu_row){cpu->cpu, cpu->core, cpu->cache, cpu->numa, cpu->package,
+                                        cpu->speed_class, cpu->isolated});
+            if (cpu->isolated)
+                hwloc_bitmap_clr(ordinary, (unsigned)cpu->cpu);
+        }
+        if (cpus_count(ordinary))
+            node->usable = ordinary;
+        node->virtual_machine = topology->virtual_machine;
+        store_fact(node->store, "cpu_model", topology->model);
+        store_fact_int(node->store, "virtual", topology->virtual_machine);
+    } else {
+        store_fact(node->store, "topology_failure", error.text);
+    }
+    pool_destroy(pool);
+}
+
+struct node *node_create(struct store_writer *store, int64_t start_ns)
+{
+    struct node *node = xcalloc(1, sizeof(*node));
+    node->pool = pool_create();
+    node->store = store;
+    node->usable = cpus_empty(node->pool);
+    node->chosen = cpus_empty(node->pool);
+    node->wanted = cpus_empty(node->pool);
+    node->stat = sysroot_open(&live_system, "/proc/stat");
+    struct utsname names;
+    uname(&names);
+    store_fact(store, "host", names.nodename);
+    store_fact(store, "kernel", names.release);
+    store_fact(store, "jobvet", JOBVET_VERSION);
+    store_fact_int(store, "monotonic_start_ns", start_ns);
+    store_fact_int(store, "unix_start_ns", clock_ns(CLOCK_REALTIME) - (monotonic_ns() - start_ns));
+    store_fact(store, "allowed_cpus", widen_own_binding(node));
+    store_topology(node);
+    return node;
+}
+
+void node_destroy(struct node *node)
+{
+    close(node->stat);
+    free(node->text.at);
+    pool_destroy(node->pool);
+    free(node);
+}
+
+void node_sample(struct node *node, const struct job *job)
+{
+    struct cpu_time time;
+    const char *cursor = read_whole(node->stat, &node->text) == 0 ? node->text.at : NULL;
+    while (cpu_time_next(&cursor, &time))
+        store_reading(node->store, "cpu", time.cpu,
+                      (int64_t[]){time.user_ms, time.system_ms, time.idle_ms, time.steal_ms},
+                      CPU_VALUES);
+
+    vec_each (group, &job->cgroups) {
+        struct throttling counts;
+        if (cgroup_throttling(&live_system, &(*group)->cgroup, &counts))
+            store_reading(
+                node->store, "cgroup", (*group)->id,
+                (int64_t[]){counts.periods, counts.throttled_periods, counts.throttled_ns},
+                CGROUP_VALUES);
+    }
+    node->memory_peak_bytes = MAX(node->memory_peak_bytes, job->memory_bytes);
+    store_reading(
+        node->store, "job", 0,
+        (int64_t[]){job->memory_bytes, node->memory_peak_bytes, clock_ns(CLOCK_PROCESS_CPUTIME_ID)},
+        JOB_VALUES);
+}
+
+bool node_step_aside(struct node *node, hwloc_const_bitmap_t busy)
+{
+    hwloc_bitmap_andnot(node->wanted, node->usable, busy);
+    bool any = cpus_count(node->wanted) > 0;
+    if (!any)
+        hwloc_bitmap_copy(node->wanted, node->usable);
+    if (!hwloc_bitmap_isequal(node->wanted, node->chosen))
+        bind_self(node->wanted);
+    hwloc_bitmap_copy(node->chosen, node->wanted);
+    return any;
+}
+
+bool node_is_virtual(const struct node *node)
+{
+    return node->virtual_machine;
+}

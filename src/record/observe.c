@@ -1,0 +1,254 @@
+/* Reading the job's processes and threads from /proc. A sleeping thread costs one read. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "protocol/describe.h"
+#include "record/job.h"
+
+/* Counting migrations doubles what a busy thread costs, so in a large job it is done in turns. */
+enum { FEW_THREADS = 32, MIGRATION_STRIDE = 16 };
+
+struct look {
+    struct job *job;
+    struct tracked_process *process;
+    int64_t time_ns, interval_ns;
+};
+
+static bool has_gone(int result)
+{
+    return result == -ESRCH || result == -ENOENT;
+}
+
+static void observe_binding(const struct look *look, struct tracked_thread *thread)
+{
+    unsigned long mask[MASK_BYTES / sizeof(long)];
+    size_t size = thread_mask((int)thread->row.tid, mask, sizeof(mask));
+    uint64_t hash = hash_text(0, binding_current(thread));
+    for (size_t i = 0; i < size / sizeof(long); i++)
+        hash = hash * 0x9e3779b97f4a7c15U + mask[i] + (hash >> 32);
+    if (hash == thread->mask_hash) /* Neither it nor what we hold has changed. */
+        return;
+    thread->mask_hash = hash;
+    char *cpus = cpus_list_from_mask(mask, size);
+    if (!same(cpus, binding_current(thread))) {
+        struct tracked_process *process = look->process;
+        bool known = binding_current(thread) != NULL;
+        if (known && job_find_cgroup(look->job, process))
+            process->cgroup_changed_ns = look->time_ns;
+        bool by_cgroup =
+            known && process->cgroup &&
+            (process->cgroup_changed_ns == look->time_ns || same(cpus, process->cgroup->cpus)) &&
+            process->cgroup_changed_ns;
+        binding_seen(look->job, thread,
+                     &(struct binding_row){.time_ns = known ? look->time_ns : thread->row.start_ns,
+                                           .cpus = cpus,
+                                           .origin = by_cgroup ? "cgroup" : "outside"});
+    }
+    free(cpus);
+}
+
+static void observe_running_thread(const struct look *look, struct tracked_thread *thread,
+                                   bool has_schedstat)
+{
+    int pid = (int)look->process->row.pid;
+    int tid = (int)thread->row.tid;
+    char text[1024];
+    struct task_stat stat;
+    if (task_file_read(&thread->stat, pid, tid, "stat", text, sizeof(text)) < 0 ||
+        !task_stat_parse(text, &stat))
+        return;
+    if (!has_schedstat)
+        raise_value(&thread->values[THREAD_RUN_NS], &thread->values_changed, stat.cpu_ns);
+    if (!same(thread->row.name, stat.name)) {
+        replace_string(&thread->row.name, stat.name);
+        thread->dirty = true;
+    }
+    bool has_turn = look->job->threads.count <= FEW_THREADS ||
+                    (thread->looks++ + (unsigned)tid) % MIGRATION_STRIDE == 0;
+    if (has_turn)
+        raise_value(&thread->values[THREAD_MIGRATIONS], &thread->values_changed,
+                    thread_migrations(pid, tid));
+    thread->values_changed |= thread->values[THREAD_CPU] != stat.cpu;
+    thread->values[THREAD_CPU] = stat.cpu;
+    if (thread->row.end_ns == UNKNOWN)
+        observe_binding(look, thread);
+}
+
+static void observe_thread(const struct look *look, struct tracked_thread *thread)
+{
+    struct job *job = look->job;
+    int pid = (int)look->process->row.pid;
+    int tid = (int)thread->row.tid;
+    char text[1024];
+    int result = task_file_read(&thread->schedstat, pid, tid, "schedstat", text, sizeof(text));
+    if (result == -ENOENT) /* Either the thread or that file does not exist. */
+        result = task_file_read(&thread->stat, pid, tid, "stat", text, 1);
+    if (has_gone(result)) {
+        job_end_thread(job, thread, look->time_ns);
+        thread->gone = thread != look->process->main;
+        task_file_close(
+            &thread->schedstat); /* Another thread's exec can give the leader's id new life. */
+        task_file_close(&thread->stat);
+        return;
+    }
+    int64_t run_ns;
+    int64_t wait_ns;
+    bool is_busy = false;
+    bool has_schedstat = schedstat_parse(text, &run_ns, &wait_ns);
+    if (has_schedstat) {
+        int64_t ran = run_ns - MAX(0, thread->values[THREAD_RUN_NS]);
+        int64_t waited = wait_ns - MAX(0, thread->values[THREAD_WAIT_NS]);
+        job->run_ns += MAX(0, ran);
+        job->wait_ns += MAX(0, waited);
+        raise_value(&thread->values[THREAD_RUN_NS], &thread->values_changed, run_ns);
+        raise_value(&thread->values[THREAD_WAIT_NS], &thread->values_changed, wait_ns);
+        is_busy = ran > look->interval_ns / 10;
+    }
+    if (!has_schedstat || thread->values_changed || thread->pending.cpus)
+        observe_running_thread(look, thread, has_schedstat);
+    if (is_busy)
+        cpus_set(job->busy_cpus, thread->values[THREAD_CPU]);
+    binding_settle(job, thread, look->time_ns);
+}
+
+static void add_if_new(int tid, uint64_t inode, void *data)
+{
+    const struct look *look = data;
+    (void)inode;
+    const struct tracked_thread *known = map_get(&look->job->threads, tid);
+    if (!known || known->process != look->process || known->gone)
+        observe_thread(look, job_add_thread(look->job, look->process, tid,
+                                            MAX(look->process->row.start_ns,
+                                                look->time_ns - look->interval_ns)));
+}
+
+static void observe_threads(struct look *look, int expected)
+{
+    struct tracked_process *process = look->process;
+    int living = 0;
+    for (size_t i = 0; i < process->threads.count; i++) {
+        if (!process->threads.at[i]->gone)
+            observe_thread(look, process->threads.at[i]);
+        living += !process->threads.at[i]->gone;
+    }
+    int directory = living == expected
+                        ? -1
+                        : sysroot_open(&live_system, "/proc/%d/task", (int)process->row.pid);
+    if (directory >= 0) {
+        each_numbered_entry(directory, add_if_new, look);
+        close(directory);
+    }
+}
+
+/* If the process has run a program that no probe reported, describe that from outside. */
+static void check_program(const struct look *look, const struct task_stat *stat)
+{
+    struct tracked_process *process = look->process;
+    struct process_row *row = &process->row;
+    int pid = (int)row->pid;
+    char *executable = sysroot_read_link(&live_system, "/proc/%d/exe", pid);
+    struct words command = {0};
+    sysroot_read_words(&live_system, &command, "/proc/%d/cmdline", pid);
+    bool unchanged = executable ? starts_with(executable, row->executable ? row->executable : "?")
+                                : command.count && same(base_name(command.at[0]), row->name) &&
+                                      same(row->watched, "probe");
+    /* A root's command is known before it has replaced the jobvet that forked it. */
+    bool about_to_exec = row->is_root && !row->executable && same(stat->name, "jobvet") &&
+                         !same(row->name, "jobvet");
+    if (command.count && !about_to_exec)
+        replace_string(&process->seen_name, stat->name);
+    if (unchanged || about_to_exec || !command.count) {
+        words_clear(&command);
+    } else {
+        struct words all = {0};
+        struct words variables = {0};
+        const struct tracked_process *parent = map_get(&look->job->processes, stat->parent);
+        if (sysroot_read_words(&live_system, &all, "/proc/%d/environ", pid) < 0) /* It is setuid. */
+            words_add_all(&all, row->variables.count || !parent ? row->variables.at
+                                                                : parent->row.variables.at);
+        words_each (entry, &all)
+            if (variable_allowed(*entry))
+                words_add(&variables, *entry);
+        words_clear(&all);
+        const char *reason = process_unprobeable(pid);
+        job_set_program(look->job, process, stat->parent, &command, &variables);
+        replace_string(&row->executable, executable);
+        replace_string(&row->watched, reason ? reason : "outside");
+    }
+    if (!row->name)
+        row->name = xstrdup(stat->name);
+    free(executable);
+}
+
+static void observe_memory(struct tracked_process *process)
+{
+    char text[256];
+    if (task_file_read(&process->statm, (int)process->row.pid, 0, "statm", text, sizeof(text)) < 0)
+        return;
+    char *end;
+    (void)!strtoll(text, &end, 10);
+    int64_t resident = strtoll(end, &end, 10) * sysconf(_SC_PAGESIZE);
+    int64_t shared = strtoll(end, NULL, 10) * sysconf(_SC_PAGESIZE);
+    process->values[PROCESS_PRIVATE_BYTES] = resident - shared;
+    process->values[PROCESS_SHARED_BYTES] = shared;
+}
+
+static void observe_process(struct look *look)
+{
+    struct job *job = look->job;
+    struct tracked_process *process = look->process;
+    int pid = (int)process->row.pid;
+    char text[1024];
+    struct task_stat stat;
+    int result = task_file_read(&process->stat, pid, 0, "stat", text, sizeof(text));
+    /* With hidepid, a setuid process vanishes from /proc but keeps its clock. */
+    if (has_gone(result) && process_cpu_ns(pid) < 0) {
+        job_end_process(job, process, look->time_ns);
+        process->gone = true;
+        return;
+    }
+    bool readable = result == 0 && task_stat_parse(text, &stat);
+    if (readable && !same(stat.name, process->seen_name) && !process->elsewhere) {
+        process->elsewhere = process_is_elsewhere(pid);
+        if (process->elsewhere)
+            store_fact_int(job->store, "shares_process_table", 1);
+        else if (stat.state != 'Z')
+            check_program(look, &stat);
+        job_find_cgroup(job, process);
+    }
+    if (process->elsewhere)
+        return;
+    raise_value(&process->values[PROCESS_CPU_NS], &process->values_changed, process_cpu_ns(pid));
+    if (!readable)
+        return;
+    raise_value(&process->values[PROCESS_CHILDREN_NS], &process->values_changed,
+                stat.children_cpu_ns);
+    const struct tracked_process *reaper = map_get(&job->processes, stat.parent);
+    int64_t reaper_id = reaper ? reaper->row.id : UNKNOWN;
+    process->dirty |= process->row.reaper != reaper_id;
+    process->row.reaper = reaper_id;
+    observe_threads(look, stat.threads);
+    if (stat.state == 'Z' && stat.threads <= 1)
+        job_end_process(job, process, look->time_ns);
+    else if (process->values_changed)
+        observe_memory(process);
+}
+
+void job_observe(struct job *job, int64_t time_ns, int64_t interval_ns)
+{
+    int64_t private_bytes = 0;
+    int64_t shared_bytes = 0;
+    job->run_ns = job->wait_ns = 0;
+    hwloc_bitmap_zero(job->busy_cpus);
+    map_each (slot, &job->processes) {
+        struct look look = {job, slot->value, time_ns, interval_ns};
+        observe_process(&look);
+        if (look.process->row.end_ns != UNKNOWN || look.process->elsewhere)
+            continue;
+        /* Ranks map the same libraries and segments, so the largest share stands for all. */
+        private_bytes += MAX(0, look.process->values[PROCESS_PRIVATE_BYTES]);
+        shared_bytes = MAX(shared_bytes, look.process->values[PROCESS_SHARED_BYTES]);
+    }
+    job->memory_bytes = private_bytes + shared_bytes;
+}

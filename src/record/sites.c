@@ -1,0 +1,106 @@
+#include "record/sites.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "base/sysroot.h"
+#include "sources/symbols.h"
+
+struct known_site {
+    int64_t id; /* 0 until asked for */
+    char *object;
+    uint64_t offset;
+};
+
+struct sites {
+    struct map by_place;   /* all ranks share a site */
+    struct map by_process; /* to a map by address */
+    VEC(struct known_site *) unresolved;
+    int64_t count;
+};
+
+struct sites *sites_create(void)
+{
+    return xcalloc(1, sizeof(struct sites));
+}
+
+void sites_destroy(struct sites *sites)
+{
+    map_each (slot, &sites->by_place) {
+        free(((struct known_site *)slot->value)->object);
+        free(slot->value);
+    }
+    map_each (slot, &sites->by_process) {
+        map_clear(slot->value);
+        free(slot->value);
+    }
+    map_clear(&sites->by_place);
+    map_clear(&sites->by_process);
+    free(sites->unresolved.at);
+    free(sites);
+}
+
+void sites_locate(struct sites *sites, int64_t process, uint64_t address, const char *object,
+                  uint64_t offset, int pid)
+{
+    if (!object)
+        return;
+    int64_t place = (int64_t)(hash_text(0, object) + offset);
+    struct known_site *site = map_get(&sites->by_place, place);
+    if (!site) {
+        char *directory =
+            object[0] == '/' ? NULL : sysroot_read_link(&live_system, "/proc/%d/cwd", pid);
+        site = xcalloc(1, sizeof(*site));
+        site->object = directory ? xasprintf("%s/%s", directory, object) : xstrdup(object);
+        site->offset = offset;
+        map_put(&sites->by_place, place, site);
+        free(directory);
+    }
+    struct map *addresses = map_get(&sites->by_process, process);
+    if (!addresses)
+        map_put(&sites->by_process, process, addresses = xcalloc(1, sizeof(*addresses)));
+    map_put(addresses, (int64_t)address, site);
+}
+
+void sites_forget(struct sites *sites, int64_t process)
+{
+    struct map *addresses = map_get(&sites->by_process, process);
+    if (addresses)
+        map_clear(addresses);
+    free(addresses);
+    map_remove(&sites->by_process, process);
+}
+
+int64_t sites_id(struct sites *sites, int64_t process, uint64_t address)
+{
+    const struct map *addresses = map_get(&sites->by_process, process);
+    struct known_site *site = addresses ? map_get(addresses, (int64_t)address) : NULL;
+    if (site && !site->id) {
+        site->id = ++sites->count;
+        *vec_add(&sites->unresolved) = site;
+    }
+    return site ? site->id : UNKNOWN;
+}
+
+static int by_object(const void *a, const void *b)
+{
+    return strcmp((*(struct known_site *const *)a)->object,
+                  (*(struct known_site *const *)b)->object);
+}
+
+void sites_resolve(struct sites *sites, struct store_writer *store)
+{
+    vec_sort(&sites->unresolved, by_object);
+    vec_each (each, &sites->unresolved) {
+        const struct known_site *site = *each;
+        struct source_place place = symbols_find_call(site->object, site->offset);
+        store_put(store, TABLE_SITES,
+                  &(struct site_row){site->id, site->object, (int64_t)site->offset, place.symbol,
+                                     place.file, place.line});
+        free(place.symbol);
+        free(place.file);
+    }
+    sites->unresolved.count = 0;
+    symbols_release();
+}

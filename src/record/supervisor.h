@@ -1,0 +1,29 @@
+/* Running the job as a child, in such a way that whoever started jobvet cannot tell. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+#include "protocol/channel.h"
+
+struct supervision {
+    char *const *command;
+    struct channel *channel;
+    bool owns_job; /* the command is the whole job, and not one rank of it */
+    /* Otherwise they are closed, so that a pipe's other end sees the job close it. A rank must keep
+     * them: Hydra kills what is left of one as soon as its socket closes, and loses the status. */
+    bool keeps_descriptors;
+    /* Called in the child if exec fails, with its errno. Returns the exit status. */
+    int (*cannot_run)(const char *program, int number);
+};
+
+/* Returns the child's status as wait() gives it, or -1 if there can be no child. Signals are passed
+ * on, stops are mirrored, and orphans are reaped and reported. All signals are blocked afterwards.
+ */
+int supervise(const struct supervision *supervision);
+
+/* Tell the recorder that this process, which is about to exec `command`, is a root. */
+void announce_root(struct channel *channel, char *const *command, int supervisor, bool owns_job);
+
+/* End this process as the job ended. */
+__attribute__((noreturn)) void end_like(int status);

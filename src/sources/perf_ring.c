@@ -1,0 +1,77 @@
+#include "sources/perf_ring.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+
+enum { LARGEST_RECORD = 1024 };
+
+int perf_open(struct perf_event_attr *attributes, int tid, int cpu)
+{
+    attributes->size = sizeof(*attributes);
+    attributes->use_clockid = 1;
+    attributes->clockid = CLOCK_MONOTONIC;
+    long fd = syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return fd < 0 ? -errno : (int)fd;
+}
+
+int perf_ring_open(struct perf_ring *ring, struct perf_event_attr *attributes, int tid, int cpu,
+                   size_t pages)
+{
+    size_t page_size = (size_t)sysconf(_SC_PAGESIZE);
+    *ring = (struct perf_ring){.fd = perf_open(attributes, tid, cpu)};
+    if (ring->fd < 0)
+        return ring->fd;
+    for (; pages; pages /= 2) {
+        ring->bytes = (pages + 1) * page_size;
+        void *memory = mmap(NULL, ring->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+        if (memory != MAP_FAILED) {
+            ring->page = memory;
+            return 0;
+        }
+    }
+    close(ring->fd);
+    return -ENOMEM;
+}
+
+void perf_ring_close(struct perf_ring *ring)
+{
+    if (!ring->page)
+        return;
+    munmap(ring->page, ring->bytes);
+    close(ring->fd);
+    ring->page = NULL;
+}
+
+bool perf_ring_drain(struct perf_ring *ring,
+                     void (*visit)(const struct perf_event_header *, void *), void *data)
+{
+    struct perf_event_mmap_page *page = ring->page;
+    const char *base = (const char *)page + page->data_offset;
+    uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
+    uint64_t tail = page->data_tail;
+    bool had_room = head - tail + LARGEST_RECORD / 4 < page->data_size;
+    while (tail < head) {
+        union {
+            struct perf_event_header header;
+            uint64_t words[LARGEST_RECORD / 8];
+        } record;
+        size_t offset = tail % page->data_size;
+        memcpy(&record.header, base + offset, sizeof(record.header));
+        size_t size = record.header.size;
+        if (size >= sizeof(record.header) && size <= sizeof(record)) {
+            size_t first = MIN(size, page->data_size - offset);
+            memcpy(&record, base + offset, first);
+            memcpy((char *)&record + first, base, size - first);
+            visit(&record.header, data);
+        }
+        tail += MAX(size, sizeof(record.header));
+    }
+    __atomic_store_n(&page->data_tail, tail, __ATOMIC_RELEASE);
+    return had_room;
+}

@@ -1,0 +1,86 @@
+#include "sources/symbols.h"
+
+#include <stdlib.h>
+
+#include "base/text.h"
+
+#ifdef HAVE_LIBDW
+
+#include <elfutils/libdwfl.h>
+
+static Dwfl *session;
+static Dwfl_Module *module;
+static char *loaded_object;
+
+void symbols_release(void)
+{
+    dwfl_end(session);
+    session = NULL;
+    module = NULL;
+    replace_string(&loaded_object, NULL);
+}
+
+static void load(const char *object)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    symbols_release();
+    unsetenv("DEBUGINFOD_URLS"); /* A recorder must not wait for the network. */
+    loaded_object = xstrdup(object);
+    session = dwfl_begin(&callbacks);
+    if (session) {
+        module = dwfl_report_elf(session, object, object, -1, 0, true);
+        dwfl_report_end(session, NULL, NULL);
+    }
+}
+
+static Dwarf_Line *find_line(Dwarf_Addr address)
+{
+    Dwarf_Addr bias;
+    Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias);
+    if (unit && dwarf_haspc(unit, address - bias) > 0)
+        return dwarf_getsrc_die(unit, address - bias);
+    /* clang writes no index of addresses. */
+    for (unit = NULL; (unit = dwfl_module_nextcu(module, unit, &bias));)
+        if (dwarf_haspc(unit, address - bias) > 0)
+            return dwarf_getsrc_die(unit, address - bias);
+    return NULL;
+}
+
+struct source_place symbols_find_call(const char *object, uint64_t offset)
+{
+    struct source_place place = {.line = -1};
+    if (!same(object, loaded_object))
+        load(object);
+    if (!module)
+        return place;
+    Dwarf_Addr call = offset - 1; /* The return address may belong to the next line. */
+    replace_string(&place.symbol, dwfl_module_addrname(module, call));
+    Dwarf_Line *line = find_line(call);
+    if (line && dwarf_lineno(line, &place.line) == 0)
+        replace_string(&place.file, dwarf_linesrc(line, NULL, NULL));
+    return place;
+}
+
+bool symbols_available(void)
+{
+    return true;
+}
+
+#else
+
+struct source_place symbols_find_call(const char *object, uint64_t offset)
+{
+    (void)object, (void)offset;
+    return (struct source_place){.line = -1};
+}
+
+void symbols_release(void)
+{
+}
+
+bool symbols_available(void)
+{
+    return false;
+}
+
+#endif
