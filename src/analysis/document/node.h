@@ -1,0 +1,17 @@
+/* One node's part of the report. */
+#pragma once
+
+#include "analysis/latency/latency.h"
+
+/* `offset_ns` is how long after the node's start a scene's times begin. */
+json_t *node_document(const struct scene *first_scene);
+void node_add_scene(json_t *node, const struct scene *scene, int64_t offset_ns);
+
+/* Add what is known of each process's calls, which the job's latency analysis holds. */
+void nodes_add_latency(json_t *nodes, const struct latency *latency);
+
+/* Move the variables that all working processes share out of them. Returns those. */
+json_t *nodes_extract_common_variables(json_t *nodes);
+
+/* snapshots.c: who was bound where at each named moment. */
+json_t *snapshots_document(const struct scene *scene);

@@ -1,0 +1,23 @@
+#include "analysis/findings/finding.h"
+
+#define RULES(X)                                                                                   \
+    X(rank_count_mismatch)                                                                         \
+    X(no_progress) X(quota_throttled) X(stacked_on_isolated) X(inherited_narrow_mask)              \
+        X(busy_helper) X(threads_share_cpus) X(ranks_share_cpus) X(pools_multiply)                 \
+            X(binding_overridden) X(foreign_load) X(smt_packed) X(allocated_cpus_idle)             \
+                X(latency_noise) X(mpi_imbalance) X(spans_numa) X(mixed_core_types)                \
+                    X(setting_ignored) X(unbound)
+
+#define DECLARE(name) extern const struct rule rule_##name;
+RULES(DECLARE)
+
+#define ADDRESS(name) &rule_##name,
+const struct rule *const rules[] = {RULES(ADDRESS) NULL};
+
+const struct rule *rule_named(const char *id)
+{
+    const struct rule *const *rule = rules;
+    while (*rule && !same((*rule)->id, id))
+        rule++;
+    return *rule;
+}

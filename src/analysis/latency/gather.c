@@ -1,0 +1,232 @@
+#include <string.h>
+
+#include "analysis/latency/latency.h"
+#include "store/lists.h"
+
+/* Bounds memory however many nodes there are; each keeps its largest. */
+enum { EVENTS_IN_ALL = 200000, FEWEST_PER_NODE = 100 };
+
+struct gathering {
+    struct latency *latency;
+    const struct scene *scene;
+    struct map *timed; /* by the process's id in the file */
+    struct map *sites;
+    struct map *names;
+};
+
+struct latency *latency_create(struct pool *pool, size_t files)
+{
+    struct latency *latency = pool_array(pool, 1, sizeof(*latency));
+    latency->pool = pool;
+    latency->events_per_node = MAX(FEWEST_PER_NODE, EVENTS_IN_ALL / MAX(files, 1));
+    return latency;
+}
+
+static const char *intern(struct gathering *gathering, const char *text)
+{
+    int64_t key = (int64_t)hash_text(0, text);
+    if (text && !map_get(gathering->names, key))
+        map_put(gathering->names, key, pool_copy(gathering->latency->pool, text));
+    return text ? map_get(gathering->names, key) : NULL;
+}
+
+/* Each process of `jobvet noise` stands for the CPU that it is bound to. */
+static const char *name_of(const struct scene *scene, const struct process *process)
+{
+    const struct binding *binding = process->threads.at[0]->steady;
+    bool is_spinner = binding && store_get_fact_int(scene->reader, "fixed_work") > 0;
+    return is_spinner ? cpus_phrase(scene->pool, "CPU", binding->cpus) : process->name;
+}
+
+static struct timed_process *timed_for(struct gathering *gathering, const struct process *process,
+                                       int64_t host_number)
+{
+    struct timed_process *timed = pool_array(gathering->latency->pool, 1, sizeof(*timed));
+    const struct moment_row *init = process_moment(process, "mpi-init");
+    const struct moment_row *finalize = process_moment(process, "mpi-finalize");
+    int64_t last_ns = gathering->scene->end_ns;
+    int64_t end_ns = process->row->end_ns >= 0 ? process->row->end_ns : last_ns;
+    *timed = (struct timed_process){
+        .id = process->id,
+        .rank = process->rank >= 0 ? process->rank : process->row->world_rank,
+        .step = process->step,
+        .host = intern(gathering, gathering->scene->host),
+        .host_number = host_number,
+        .name = intern(gathering, name_of(gathering->scene, process)),
+        .seconds = to_seconds((finalize ? finalize->time_ns : end_ns) -
+                              (init ? init->time_ns : process->row->start_ns)),
+        .mpi_seconds = -1,
+        .in_mpi = init != NULL,
+        .gone_for_ns = MAX(0, last_ns - end_ns),
+    };
+    *pool_add(gathering->latency->pool, &gathering->latency->processes) = timed;
+    map_put(gathering->timed, process->row->id, timed);
+    return timed;
+}
+
+static struct timed_process *owner_of(const struct gathering *gathering, int64_t thread_id)
+{
+    const struct thread *thread = map_get(&gathering->scene->threads_by_id, thread_id);
+    return thread ? map_get(gathering->timed, thread->row->process) : NULL;
+}
+
+static void release(void *document)
+{
+    json_decref(document);
+}
+
+static void gather_sites(struct gathering *gathering)
+{
+    size_t count;
+    const struct site_row *rows = store_rows(gathering->scene->reader, TABLE_SITES, &count);
+    for (const struct site_row *row = rows; row < rows + count; row++) {
+        struct pool *pool = gathering->scene->pool;
+        const char *text =
+            pool_printf(pool, "%s+0x%llx", row->object ? base_name(row->object) : "?",
+                        (long long)row->object_offset);
+        if (row->file)
+            text = pool_printf(pool, "%s:%lld", base_name(row->file), (long long)row->line);
+        if (row->symbol)
+            text = pool_printf(pool, "%s (%s)", row->symbol, text);
+        json_t *site =
+            json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "text", json_text(text), "object",
+                      json_text(row->object), "offset", json_count(row->object_offset), "function",
+                      json_text(row->symbol), "file", json_text(row->file), "line",
+                      json_count(row->file ? row->line : UNKNOWN));
+        map_put(gathering->sites, row->id, pool_own(gathering->latency->pool, site, release));
+    }
+}
+
+/* A listener thread may sit in a receive for ever while the rest of its rank works. */
+static bool is_otherwise_idle(const struct scene *scene, const struct thread *thread,
+                              const struct caller_row *caller, const struct map *in_calls)
+{
+    int64_t from_ns = caller->since_ns + (caller->seen_ns - caller->since_ns) / 4;
+    vec_each (other, &thread->process->threads) {
+        const struct caller_row *own = map_get(in_calls, (*other)->row->id);
+        bool may_spin = (*other)->role == ROLE_MPI_HELPER || (*other)->role == ROLE_GPU_HELPER ||
+                        (*other)->role == ROLE_OPENMP;
+        if (own ? own->since_ns > from_ns
+                : !may_spin && series_rise((*other)->series, THREAD_RUN_NS, from_ns,
+                                           scene->end_ns) > (caller->seen_ns - from_ns) / 20)
+            return false;
+    }
+    return true;
+}
+
+static void gather_callers(struct gathering *gathering, int64_t host_number)
+{
+    static const char *const tiers = "counters switches tracepoints";
+    struct latency *latency = gathering->latency;
+    size_t count;
+    const struct caller_row *rows = store_rows(gathering->scene->reader, TABLE_CALLERS, &count);
+    struct map *in_calls = pool_map(gathering->scene->pool);
+    for (const struct caller_row *row = rows; row < rows + count; row++)
+        if (row->call && row->since_ns >= 0)
+            map_put(in_calls, row->thread, (void *)row);
+    for (const struct caller_row *row = rows; row < rows + count; row++) {
+        const struct thread *thread = map_get(&gathering->scene->threads_by_id, row->thread);
+        if (!thread)
+            continue;
+        struct timed_process *timed = owner_of(gathering, row->thread);
+        if (!timed)
+            timed = timed_for(gathering, thread->process, host_number);
+        latency->outliers_dropped += MAX(0, row->dropped) % INT32_MAX;
+        latency->calls_unjudged += MAX(0, row->unjudged) % INT32_MAX;
+        latency->probe_seconds += to_seconds(MAX(0, row->probe_ns));
+        if (listed(row->tier, tiers) &&
+            (!latency->tier || strstr(tiers, row->tier) < strstr(tiers, latency->tier)))
+            latency->tier = intern(gathering, row->tier);
+        if (!map_get(in_calls, row->thread) || timed->stuck_in ||
+            !is_otherwise_idle(gathering->scene, thread, row, in_calls))
+            continue;
+        struct caller_row *copy = pool_array(latency->pool, 1, sizeof(*copy));
+        *copy = *row;
+        copy->call = (char *)intern(gathering, row->call);
+        copy->kind = (char *)intern(gathering, row->kind);
+        copy->tier = NULL;
+        timed->stuck_in = copy;
+        timed->stuck_at = json_get_text(map_get(gathering->sites, row->site), "text");
+    }
+}
+
+static void gather_totals(struct gathering *gathering)
+{
+    size_t count;
+    const struct call_row *calls = store_rows(gathering->scene->reader, TABLE_CALLS, &count);
+    for (const struct call_row *row = calls; row < calls + count; row++) {
+        struct timed_process *timed = owner_of(gathering, row->thread);
+        if (timed && !same(row->kind, "region"))
+            timed->mpi_seconds = MAX(0, timed->mpi_seconds) + to_seconds(MAX(0, row->total_ns));
+    }
+    const struct delay_row *delays = store_rows(gathering->scene->reader, TABLE_DELAYS, &count);
+    for (const struct delay_row *row = delays; row < delays + count; row++) {
+        struct timed_process *timed = owner_of(gathering, row->thread);
+        enum cause cause = 0;
+        while (cause < CAUSE_UNEXPLAINED && !same(cause_names[cause], row->cause))
+            cause++;
+        if (!timed || row->total_ns < 0)
+            continue;
+        struct delay *delay = &timed->delays[cause];
+        delay->seconds += to_seconds(row->total_ns);
+        delay->count += MAX(0, row->count) % INT32_MAX;
+        delay->max_ns = MAX(delay->max_ns, row->max_ns);
+        if (row->task && to_seconds(row->total_ns) > delay->task_seconds) {
+            delay->task = intern(gathering, row->task);
+            delay->task_seconds = to_seconds(row->total_ns);
+        }
+    }
+}
+
+static int by_excess(const void *a, const void *b)
+{
+    return ORDER(((const struct outlier_row *)b)->excess_ns,
+                 ((const struct outlier_row *)a)->excess_ns);
+}
+
+static void gather_events(struct gathering *gathering, int64_t offset_ns)
+{
+    struct latency *latency = gathering->latency;
+    size_t count;
+    struct outlier_row *rows = store_rows(gathering->scene->reader, TABLE_OUTLIERS, &count);
+    size_t kept = MIN(count, latency->events_per_node);
+    sort(rows, count, sizeof(*rows), by_excess);
+    latency->outliers_left_out += (int64_t)(count - kept);
+    for (const struct outlier_row *row = rows; row < rows + kept; row++) {
+        const struct timed_process *timed = owner_of(gathering, row->thread);
+        if (!timed || !row->name || row->start_ns < 0 || row->evidence.duration_ns < 0 ||
+            row->evidence.flags < 0)
+            continue;
+        struct event *event = pool_add(latency->pool, &latency->events);
+        *event = (struct event){
+            .process = timed,
+            .thread = row->thread,
+            .place = same(row->place, "call")  ? AT_CALL
+                     : same(row->place, "gap") ? AT_GAP
+                                               : AT_REGION,
+            .name = intern(gathering, row->name),
+            .task = intern(gathering, row->task),
+            .site = map_get(gathering->sites, row->site),
+            .number = row->number,
+            .cpu = row->cpu,
+            .start_ns = offset_ns + row->start_ns,
+            .end_ns = offset_ns + row->start_ns + row->evidence.duration_ns,
+            .evidence = row->evidence,
+            .breakdown = explain_span(&row->evidence),
+        };
+        struct event_step step;
+        for (const char *cursor = row->steps; list_next_row(&cursor, step.values, STEP_VALUES);)
+            *pool_add(latency->pool, &event->steps) = step;
+    }
+}
+
+void latency_gather(struct latency *latency, const struct scene *scene, int64_t host_number,
+                    int64_t offset_ns)
+{
+    struct gathering gathering = {latency, scene, pool_map(scene->pool), pool_map(scene->pool),
+                                  pool_map(scene->pool)};
+    gather_sites(&gathering);
+    gather_callers(&gathering, host_number);
+    gather_totals(&gathering);
+    gather_events(&gathering, offset_ns);
+}

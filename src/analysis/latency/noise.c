@@ -1,0 +1,266 @@
+/* What the spikes add up to, by root cause. Time is counted where it was lost, not where it was
+ * waited for, so a delay that a hundred ranks sit out counts once. */
+#include <math.h>
+
+#include "analysis/latency/latency.h"
+#include "base/units.h"
+
+/* Below this share of a rank's time, a cause is mentioned only if it made one of the worst spikes.
+ */
+#define MENTIONED_SHARE 0.01
+#define NOTABLE_NS (100 * MICROSECOND)
+enum { NOTABLE_FACTOR = 20, WORST_SPIKES = 3 };
+
+/* Fewer events than this show no period; fewer of the program's own are phases, not noise. */
+enum { FEWEST_PERIODIC = 5, FEWEST_OWN = 20 };
+
+#define PLACEMENT_CAUSES                                                                           \
+    "threads-share-cpus ranks-share-cpus pools-multiply busy-helper stacked-on-isolated "          \
+    "inherited-narrow-mask"
+
+static const struct {
+    const char *noun, *fix;
+} causes[CAUSES] = {
+    [CAUSE_PREEMPTED] = {"Preemption", "Keep other tasks off the job's CPUs: leave a core free for "
+                                       "the system, or have daemons confined to reserved cores."},
+    [CAUSE_TIMER_TICK] = {"The timer tick",
+                          "Ask for nohz_full on the job's CPUs, with one thread on each."},
+    [CAUSE_INTERRUPT] = {"Interrupts", "Have interrupts steered away from the job's CPUs "
+                                       "(/proc/irq/*/smp_affinity_list, irqbalance)."},
+    [CAUSE_PAGE_FAULT] = {"Page faults",
+                          "Allocate and touch buffers once, before the loop. With glibc, "
+                          "MALLOC_TRIM_THRESHOLD_ and MALLOC_MMAP_THRESHOLD_ keep freed memory."},
+    [CAUSE_BLOCKED] =
+        {"Sleeping or blocking",
+         "Move sleeps, locks and file operations out of the loop, or overlap them with work."},
+    [CAUSE_SIGNAL] =
+        {"Signal handlers",
+         "Switch off the timer or profiler that sends the signals, or shorten the handler."},
+    [CAUSE_MIGRATED] = {"Moving between CPUs", "Bind each rank to a core."},
+    [CAUSE_THROTTLED] = {"The CPU quota", "Ask for a larger quota, or for a cpuset in its place."},
+    [CAUSE_STEAL] = {"The hypervisor", "Use dedicated virtual CPUs, or a machine of your own."},
+    [CAUSE_BELOW_KERNEL] = {"Something below the kernel",
+                            "In a VM this is the host's own tick: ask for dedicated CPUs. On "
+                            "hardware it is firmware (SMIs): use the BIOS's low-latency profile."},
+    [CAUSE_JOBVET] =
+        {"jobvet itself",
+         "Leave a CPU free for the recorder, or use a longer --interval and --no-perf."},
+};
+
+static int by_value(const void *a, const void *b)
+{
+    return ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+double delay_period(struct pool *pool, const struct latency *latency,
+                    const struct timed_process *process, enum cause cause)
+{
+    VEC(int64_t) sizes = {0};
+    VEC(int64_t) starts = {0};
+    VEC(int64_t) gaps = {0};
+    vec_each (event, &latency->events)
+        if (event->process == process && main_cause(&event->breakdown) == cause)
+            *pool_add(pool, &sizes) = event->breakdown.excess_ns;
+    if (sizes.count < FEWEST_PERIODIC)
+        return 0;
+    /* Small events of the same cause, from elsewhere, would hide the rhythm of the large ones. */
+    vec_sort(&sizes, by_value);
+    vec_each (event, &latency->events)
+        if (event->process == process && main_cause(&event->breakdown) == cause &&
+            event->breakdown.excess_ns >= sizes.at[sizes.count - FEWEST_PERIODIC] / 3)
+            *pool_add(pool, &starts) = event->end_ns - event->breakdown.excess_ns;
+    vec_sort(&starts, by_value);
+    for (size_t i = 1; i < starts.count; i++)
+        *pool_add(pool, &gaps) = starts.at[i] - starts.at[i - 1];
+    if (gaps.count < FEWEST_PERIODIC - 1)
+        return 0;
+    vec_sort(&gaps, by_value);
+    /* Only the largest were kept, so most gaps are some multiple of the period. */
+    for (size_t i = 0; i <= gaps.count / 2; i += 1 + gaps.count / 32) {
+        double period = (double)gaps.at[i];
+        double sum = 0;
+        double periods = 0;
+        size_t fitting = 0;
+        size_t single = 0;
+        vec_each (gap, &gaps) {
+            double multiple = period > 0 ? round((double)*gap / period) : 0;
+            if (multiple < 1 || fabs((double)*gap - multiple * period) > period / 10)
+                continue;
+            fitting++;
+            single += multiple == 1;
+            sum += (double)*gap;
+            periods += multiple;
+        }
+        if (fitting * 10 >= gaps.count * 7 && single * 6 >= gaps.count)
+            return sum / periods / 1e9;
+    }
+    return 0;
+}
+
+static double share_lost(const struct timed_process *process, enum cause cause)
+{
+    return process->seconds > 0 ? MIN(1, process->delays[cause].seconds / process->seconds) : 0;
+}
+
+static const struct spike *largest_spike(const struct latency *latency, enum cause cause,
+                                         bool *notable)
+{
+    size_t place = 0;
+    vec_each (spike, &latency->spikes) {
+        const struct evidence *evidence = &spike->event->evidence;
+        if (cause != CAUSE_JOBVET && spike_is_incidental(spike))
+            continue;
+        if (main_cause(&spike_root(spike)->breakdown) == cause) {
+            *notable = cause != CAUSE_JOBVET && place < WORST_SPIKES &&
+                       evidence->duration_ns >= NOTABLE_NS &&
+                       evidence->duration_ns / NOTABLE_FACTOR >= evidence->usual_ns;
+            return spike;
+        }
+        place++;
+    }
+    return NULL;
+}
+
+static enum severity severity_of(const struct inquiry *inquiry, const struct timed_process *worst,
+                                 enum cause cause, bool periodic)
+{
+    const struct delay *delay = &worst->delays[cause];
+    enum severity severity = worst->seconds < SHORTEST_JUDGED_SECONDS
+                                 ? SEVERITY_NONE
+                                 : severity_by_share(share_lost(worst, cause));
+    /* Faults and sleeps are the program's own doing, and mostly belong to its set-up and output. */
+    bool own_doing = cause == CAUSE_PAGE_FAULT || cause == CAUSE_BLOCKED;
+    bool told_already =
+        (cause == CAUSE_THROTTLED && verdict_has(inquiry->verdict, "quota-throttled"));
+    if (told_already || (own_doing && (delay->count < FEWEST_OWN || !periodic)))
+        return SEVERITY_INFO;
+    return MAX(severity, SEVERITY_INFO);
+}
+
+static void judge_cause(const struct inquiry *inquiry, enum cause cause)
+{
+    const struct latency *latency = inquiry->latency;
+    struct pool *pool = inquiry->pool;
+    const struct timed_process *worst = NULL;
+    vec_each (process, &latency->processes)
+        if (!worst || (*process)->delays[cause].seconds > worst->delays[cause].seconds)
+            worst = *process;
+    bool notable = false;
+    const struct spike *spike = largest_spike(latency, cause, &notable);
+    bool judged = worst && worst->seconds >= SHORTEST_JUDGED_SECONDS &&
+                  share_lost(worst, cause) >= MENTIONED_SHARE;
+    if (!worst || !worst->delays[cause].count || !(judged || notable))
+        return;
+    const struct delay *delay = &worst->delays[cause];
+    double period = delay_period(pool, latency, worst, cause);
+    const char *task = delay->task_seconds >= delay->seconds / 2 ? delay->task : NULL;
+    struct finding finding = {.severity = severity_of(inquiry, worst, cause, period > 0),
+                              .cause = cause_names[cause],
+                              .fix.text = causes[cause].fix};
+    finding.summary =
+        pool_printf(pool, "%s%s%s cost %s %s, %s of its time", causes[cause].noun,
+                    task ? (cause == CAUSE_PREEMPTED ? " by " : " from ") : "", task ? task : "",
+                    timed_process_phrase(pool, worst), format_duration(delay->seconds).text,
+                    format_share(share_lost(worst, cause)).text);
+    finding_says(inquiry, &finding, "That was %s delay%s of up to %s%s%s.",
+                 format_count((double)delay->count).text, plural(delay->count),
+                 format_duration(to_seconds(delay->max_ns)).text,
+                 period > 0 ? ", with a period of " : "",
+                 period > 0 ? format_duration(period).text : "");
+    if (spike)
+        finding_says(inquiry, &finding, "At worst, %s.", spike_sentence(pool, spike));
+    if (cause == CAUSE_PREEMPTED && !task && !same(latency->tier, "tracepoints"))
+        finding_says(inquiry, &finding, "Naming the task needs tracepoints: see jobvet doctor.");
+    finding.extra = json_pack(
+        "{s:s, s:f, s:o, s:o}", "cause", cause_names[cause], "lost_seconds", delay->seconds,
+        "period_seconds", period > 0 ? json_real(period) : json_null(), "task", json_text(task));
+    json_t *document = finding_raise(inquiry, &finding);
+    vec_each (process, &latency->processes)
+        if ((*process)->delays[cause].seconds >= delay->seconds / 2)
+            finding_add_subject(document, (*process)->id, (*process)->rank, (*process)->host);
+}
+
+static void find_noise(const struct inquiry *inquiry)
+{
+    for (enum cause cause = 0; cause < CAUSES; cause++)
+        if (causes[cause].noun && !((cause == CAUSE_PREEMPTED || cause == CAUSE_MIGRATED) &&
+                                    verdict_has(inquiry->verdict, PLACEMENT_CAUSES)))
+            judge_cause(inquiry, cause);
+}
+
+const struct rule rule_latency_noise = {
+    .id = "latency-noise",
+    .title = "The system delays a rank, and the others wait for it",
+    .explanation =
+        "Calls, the work between them or marked regions took longer than is usual at their site, "
+        "for one cause such as preemption or "
+        "page faults. The time is counted on the rank that lost it. Under 5 % of that rank's time "
+        "it is a note. Page faults and "
+        "sleeps are the program's own doing, and are a warning only if they recur with a period.",
+    .advice = "It depends on the cause, and the finding says how. jobvet noise measures a node "
+              "without the program.",
+    .judge_job = find_noise,
+};
+
+static void judge_imbalance(const struct inquiry *inquiry, int64_t step)
+{
+    const struct timed_process *slowest = NULL;
+    double mpi_seconds = 0;
+    double seconds = 0;
+    int ranks = 0;
+    vec_each (each, &inquiry->latency->processes) {
+        const struct timed_process *process = *each;
+        if (process->step != step || process->mpi_seconds < 0 || process->rank < 0)
+            continue;
+        if (!slowest || process->mpi_seconds < slowest->mpi_seconds)
+            slowest = process;
+        mpi_seconds += MIN(process->mpi_seconds, process->seconds);
+        seconds += process->seconds;
+        ranks++;
+    }
+    if (ranks < 2 || seconds / ranks < SHORTEST_JUDGED_SECONDS)
+        return;
+    /* The others also wait for whatever noise held that rank up. */
+    double noise = 0;
+    for (enum cause cause = 0; cause < CAUSES; cause++)
+        noise += causes[cause].noun && cause != CAUSE_PAGE_FAULT && cause != CAUSE_BLOCKED
+                     ? slowest->delays[cause].seconds
+                     : 0;
+    double others_mean = (mpi_seconds - slowest->mpi_seconds) / (ranks - 1);
+    double share = (others_mean - slowest->mpi_seconds - noise) * (ranks - 1) / seconds;
+    /* Some imbalance is in nearly every program, so this is one step milder than other findings. */
+    enum severity severity = severity_by_share(share);
+    struct finding finding = {.severity = severity ? severity - 1 : severity,
+                              .cause = pool_printf(inquiry->pool, "%lld", (long long)step)};
+    const char *who = timed_process_phrase(inquiry->pool, slowest);
+    finding.summary =
+        pool_printf(inquiry->pool, "Waiting for %s to finish its work takes %s of the ranks' time",
+                    who, format_share(share).text);
+    finding_says(inquiry, &finding,
+                 "It spent %s in MPI, and the others %s on average. This is imbalance, not noise.",
+                 format_duration(slowest->mpi_seconds).text, format_duration(others_mean).text);
+    finding.fix.text = "Spread the work more evenly, or shorten what one rank does alone.";
+    json_t *document = finding_raise(inquiry, &finding);
+    if (document)
+        finding_add_subject(document, slowest->id, slowest->rank, slowest->host);
+}
+
+static void find_imbalance(const struct inquiry *inquiry)
+{
+    for (size_t step = 0;
+         step < inquiry->launches->steps.count &&
+         !verdict_has(inquiry->verdict, PLACEMENT_CAUSES " no-progress rank-count-mismatch");
+         step++)
+        judge_imbalance(inquiry, (int64_t)step);
+}
+
+const struct rule rule_mpi_imbalance = {
+    .id = "mpi-imbalance",
+    .title = "Ranks wait in MPI for one that has more work",
+    .explanation =
+        "The rank that spends least time in MPI is the one that the others wait for. What they "
+        "spend beyond it, less the noise on that "
+        "rank, is imbalance. It is a note from 5 % of all ranks' time and a warning from 25 %.",
+    .advice = "Spread the work more evenly, or shorten serial phases.",
+    .judge_job = find_imbalance,
+};

@@ -1,0 +1,285 @@
+/* Following a wait to the rank that caused it. The waiting call names a step of a conversation; a
+ * delay on another rank names the steps that it held up. Equal steps are the link, so no clocks are
+ * compared between nodes. Within a node there is one clock, which is used to rule links out, and to
+ * suggest one where a call names no step. */
+#include <stdlib.h>
+
+#include "analysis/latency/latency.h"
+
+/* A delay explains a wait if it accounts for at least one part in so many. */
+enum { EXPLAINED_SHARE = 3 };
+
+/* A first pass is a spike only if it takes this many times the later usual. */
+enum { FIRST_PASS_FACTOR = 5 };
+
+/* The longest that a link by time alone is looked for among the events that follow. */
+enum { NEIGHBOURS_SEARCHED = 2000 };
+
+struct claim {
+    int64_t step, conversation, number;
+    const struct event *event;
+    const struct event_step *at;
+};
+
+struct index {
+    VEC(struct claim) claims;
+    VEC(const struct event *) by_end; /* by host, then by end */
+};
+
+struct link {
+    const struct event *event;
+    int64_t ns;
+    bool matched;
+};
+
+static int by_step(const void *left, const void *right)
+{
+    const struct claim *a = left;
+    const struct claim *b = right;
+    if (a->step != b->step)
+        return ORDER(a->step, b->step);
+    return a->conversation != b->conversation ? ORDER(a->conversation, b->conversation)
+                                              : ORDER(a->number, b->number);
+}
+
+static int by_host_and_end(const void *left, const void *right)
+{
+    const struct event *a = *(const struct event *const *)left;
+    const struct event *b = *(const struct event *const *)right;
+    return a->process->host_number != b->process->host_number
+               ? ORDER(a->process->host_number, b->process->host_number)
+               : ORDER(a->end_ns, b->end_ns);
+}
+
+static size_t lower_bound(const void *key, const void *at, size_t count, size_t size,
+                          int (*compare)(const void *, const void *))
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (compare((const char *)at + middle * size, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The part of an event that its own rank cannot account for. A call that sleeps may be waiting too,
+ * and so may a first call. */
+static int64_t waiting_in(const struct event *event)
+{
+    const int64_t *ns = event->breakdown.ns;
+    if (event->place == AT_GAP)
+        return event->evidence.flags & EVIDENCE_POLLED ? ns[CAUSE_UNEXPLAINED] : 0;
+    return ns[CAUSE_UNEXPLAINED] + ns[CAUSE_FIRST_CALL] + ns[CAUSE_BLOCKED] +
+           (event->place == AT_REGION ? ns[CAUSE_COMPUTE] : 0);
+}
+
+static bool only_waits(const struct event *event)
+{
+    return event->place == AT_CALL &&
+           2 * (event->breakdown.ns[CAUSE_UNEXPLAINED] + event->breakdown.ns[CAUSE_FIRST_CALL]) >
+               event->breakdown.excess_ns;
+}
+
+static bool awaits(const struct event *event, int64_t conversation)
+{
+    vec_each (step, &event->steps)
+        if (step->values[STEP_ROLE] == STEP_AWAITED &&
+            step->values[STEP_CONVERSATION] == conversation)
+            return true;
+    return false;
+}
+
+static bool in_chain(const struct spike *spike, const struct event *event)
+{
+    for (int hop = 0; hop < spike->hops; hop++)
+        if (spike->chain[hop]->process == event->process)
+            return true;
+    return spike->event->process == event->process;
+}
+
+static int64_t overlap(const struct event *a, const struct event *b)
+{
+    return MIN(a->end_ns, b->end_ns) - MAX(a->start_ns, b->start_ns);
+}
+
+/* How much of a wait a claim on the same step can explain. */
+static int64_t explained_by(const struct event *waiter, const struct claim *claim, int64_t wait_ns)
+{
+    const struct event *other = claim->event;
+    bool arrival = claim->at->values[STEP_ROLE] == STEP_ARRIVAL;
+    bool is_collective = claim->at->values[STEP_PEER] < 0;
+    int64_t ns = MIN(wait_ns, other->breakdown.excess_ns);
+    /* A rank that waited in this same collective, or in the one before, is a fellow victim. */
+    if (only_waits(other) &&
+        (is_collective ? awaits(other, claim->conversation) : !arrival && other->steps.count < 2))
+        return 0;
+    if (other->process->host_number == waiter->process->host_number) {
+        int64_t late_until = other->end_ns + (arrival ? MAX(0, claim->at->values[STEP_NS]) : 0);
+        return other->start_ns < waiter->end_ns ? MIN(ns, late_until - waiter->start_ns) : 0;
+    }
+    /* A long first stretch of work says nothing unless the wait was nearly as long. */
+    return other->evidence.flags & EVIDENCE_FIRST && other->breakdown.excess_ns / 2 > wait_ns ? 0
+                                                                                              : ns;
+}
+
+static void consider(struct link *best, const struct event *event, int64_t ns, bool matched)
+{
+    /* Of two that explain about as much, one that has a cause of its own is nearer the root. */
+    int64_t score = only_waits(event) ? ns - ns / 5 : ns;
+    int64_t best_score =
+        best->event && only_waits(best->event) ? best->ns - best->ns / 5 : best->ns;
+    if (ns > 0 &&
+        (score > best_score || (score == best_score && best->event &&
+                                event->breakdown.excess_ns > best->event->breakdown.excess_ns)))
+        *best = (struct link){event, ns, matched};
+}
+
+static struct link link_by_steps(const struct index *index, const struct spike *spike,
+                                 const struct event *waiter, int64_t wait_ns)
+{
+    struct link best = {0};
+    vec_each (step, &waiter->steps) {
+        struct claim key = {waiter->process->step, step->values[STEP_CONVERSATION],
+                            step->values[STEP_NUMBER], NULL, NULL};
+        size_t i = lower_bound(&key, index->claims.at, index->claims.count, sizeof(key), by_step);
+        for (; step->values[STEP_ROLE] == STEP_AWAITED && i < index->claims.count &&
+               by_step(&index->claims.at[i], &key) == 0;
+             i++)
+            if (!in_chain(spike, index->claims.at[i].event))
+                consider(&best, index->claims.at[i].event,
+                         explained_by(waiter, &index->claims.at[i], wait_ns), true);
+    }
+    return best;
+}
+
+/* Whether a call may have waited for this rank other than at the step that it names: a sender that
+ * is far ahead waits for room, and some calls name no step. */
+static bool may_wait_for(const struct event *waiter, const struct timed_process *other)
+{
+    bool named_any = false;
+    vec_each (step, &waiter->steps) {
+        if (step->values[STEP_ROLE] != STEP_AWAITED)
+            continue;
+        named_any = true;
+        if (step->values[STEP_PEER] < 0 ? step->values[STEP_LOCKSTEP] <= 0
+                                        : step->values[STEP_PEER] == other->rank)
+            return true;
+    }
+    return !named_any;
+}
+
+static struct link link_by_time(const struct index *index, const struct spike *spike,
+                                const struct event *waiter, int64_t wait_ns)
+{
+    struct link best = {0};
+    struct event key = {.process = waiter->process, .end_ns = waiter->start_ns};
+    size_t first = lower_bound(&(const struct event *){&key}, index->by_end.at, index->by_end.count,
+                               sizeof(struct event *), by_host_and_end);
+    for (size_t i = first; i < MIN(index->by_end.count, first + NEIGHBOURS_SEARCHED); i++) {
+        const struct event *other = index->by_end.at[i];
+        if (other->process->host_number != waiter->process->host_number ||
+            other->end_ns > waiter->end_ns + (waiter->end_ns - waiter->start_ns))
+            break;
+        int64_t ns = MIN(MIN(wait_ns, other->breakdown.excess_ns), overlap(waiter, other));
+        if (waiter->place == AT_REGION) { /* A region is slow when a call within it is. */
+            if (other->place == AT_CALL && other->process == waiter->process &&
+                other->thread == waiter->thread)
+                consider(&best, other, ns, true);
+        } else if (other->place != AT_REGION && !only_waits(other) &&
+                   other->process->step == waiter->process->step && other->process->in_mpi &&
+                   !in_chain(spike, other) && may_wait_for(waiter, other->process) &&
+                   2 * ns >= wait_ns) {
+            consider(&best, other, ns, false);
+        }
+    }
+    return best;
+}
+
+/* Put what the root lost, scaled to `ns`, in place of that much of the spike's waiting. */
+static void take_over_causes(struct spike *spike, const struct breakdown *root, int64_t ns)
+{
+    static const enum cause waiting[] = {CAUSE_UNEXPLAINED, CAUSE_FIRST_CALL, CAUSE_COMPUTE,
+                                         CAUSE_BLOCKED};
+    struct breakdown *own = &spike->breakdown;
+    int64_t moved = 0;
+    for (size_t i = 0; i < COUNT_OF(waiting); i++) {
+        int64_t part = MIN(own->ns[waiting[i]], ns - moved);
+        own->ns[waiting[i]] -= part;
+        own->measured_ns[waiting[i]] = MIN(own->measured_ns[waiting[i]], own->ns[waiting[i]]);
+        moved += part;
+    }
+    double scale = (double)moved / (double)MAX(root->excess_ns, 1);
+    for (enum cause cause = 0; cause < CAUSE_UNEXPLAINED; cause++) {
+        int64_t part = MIN(moved, (int64_t)((double)root->ns[cause] * scale));
+        own->ns[cause] += part;
+        own->measured_ns[cause] +=
+            spike->matched ? MIN(part, (int64_t)((double)root->measured_ns[cause] * scale)) : 0;
+        moved -= part;
+    }
+    own->ns[CAUSE_UNEXPLAINED] += moved;
+}
+
+static void follow(const struct index *index, struct spike *spike)
+{
+    const struct event *waiter = spike->event;
+    int64_t carried_ns = waiting_in(waiter);
+    int64_t least_ns = MAX(1, waiter->breakdown.excess_ns / EXPLAINED_SHARE);
+    for (int64_t wait_ns = carried_ns; wait_ns >= least_ns && spike->hops < MOST_HOPS;
+         wait_ns = MIN(carried_ns, waiting_in(waiter))) {
+        struct link link = link_by_steps(index, spike, waiter, wait_ns);
+        if (link.ns < least_ns)
+            link = link_by_time(index, spike, waiter, wait_ns);
+        if (link.ns < least_ns || (spike->hops && link.ns < carried_ns / 2))
+            break;
+        spike->chain[spike->hops++] = waiter = link.event;
+        spike->matched &= link.matched;
+        carried_ns = link.ns;
+    }
+    if (spike->hops)
+        take_over_causes(spike, &waiter->breakdown, carried_ns);
+}
+
+static bool is_spike(const struct event *event)
+{
+    const struct evidence *evidence = &event->evidence;
+    if (event->place == AT_GAP || event->breakdown.excess_ns <= 0)
+        return false;
+    if (evidence->flags & EVIDENCE_FIRST)
+        return evidence->usual_ns >= 0 &&
+               evidence->duration_ns / FIRST_PASS_FACTOR > evidence->usual_ns;
+    return evidence->flags & EVIDENCE_OVERDUE;
+}
+
+static int by_excess(const void *a, const void *b)
+{
+    return ORDER(((const struct spike *)b)->breakdown.excess_ns,
+                 ((const struct spike *)a)->breakdown.excess_ns);
+}
+
+void latency_follow(struct latency *latency)
+{
+    struct index index = {0};
+    vec_each (event, &latency->events) {
+        *vec_add(&index.by_end) = event;
+        vec_each (step, &event->steps)
+            if (event->place != AT_REGION)
+                *vec_add(&index.claims) =
+                    (struct claim){event->process->step, step->values[STEP_CONVERSATION],
+                                   step->values[STEP_NUMBER], event, step};
+    }
+    vec_sort(&index.claims, by_step);
+    vec_sort(&index.by_end, by_host_and_end);
+    vec_each (event, &latency->events) {
+        if (!is_spike(event))
+            continue;
+        struct spike *spike = pool_add(latency->pool, &latency->spikes);
+        *spike = (struct spike){.event = event, .matched = true, .breakdown = event->breakdown};
+        follow(&index, spike);
+    }
+    vec_sort(&latency->spikes, by_excess);
+    free(index.claims.at);
+    free(index.by_end.at);
+}

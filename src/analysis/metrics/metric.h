@@ -1,0 +1,29 @@
+/* A figure with its unit, scope and source, or the reason why there is none. */
+#pragma once
+
+#include "base/json.h"
+
+struct metric_kind {
+    const char *name, *unit, *source, *statistic;
+};
+
+struct metric {
+    double value;
+    const char *unavailable; /* or NULL */
+    bool estimated;
+    double coverage; /* the share of its scope that was measured */
+};
+
+static inline struct metric measured(double value)
+{
+    return (struct metric){.value = value, .coverage = 1};
+}
+
+static inline struct metric unavailable(const char *reason)
+{
+    return (struct metric){.unavailable = reason};
+}
+
+/* Add a metric to an object of them. */
+void metric_put(json_t *metrics, const struct metric_kind *kind, const char *scope,
+                struct metric metric);

@@ -1,0 +1,25 @@
+/* CPU time, load and memory, for a thread, a process, a node or the job. */
+#pragma once
+
+#include "analysis/metrics/metric.h"
+#include "analysis/model/scene.h"
+
+struct usage {
+    double cpu_seconds;
+    double unseen_seconds; /* of that, in children too brief to be seen themselves */
+    double wait_seconds;
+    double memory_peak_bytes;
+    double recorder_seconds;
+    bool cpu_known, wait_known, memory_known, memory_estimated;
+};
+
+struct usage usage_of_thread(const struct thread *thread);
+struct usage usage_of_process(const struct process *process);
+struct usage usage_of_scene(const struct scene *scene);
+
+/* Add `part` to `total`. Peaks add up if the two ran side by side. */
+void usage_add(struct usage *total, const struct usage *part, bool side_by_side);
+
+/* `coverage` is the share of the scope's ranks that were recorded. */
+json_t *usage_metrics(const struct usage *usage, const char *scope, double wall_seconds,
+                      double coverage);

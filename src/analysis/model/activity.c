@@ -1,0 +1,133 @@
+/* From counters over time to who was active when. Roles are labels: this decides who counts. */
+#include "analysis/model/roles.h"
+#include "base/clock.h"
+
+/* The kernel books running at ticks and waiting at its end, which shorter intervals would show. */
+#define SHORTEST_INTERVAL_NS (200 * MILLISECOND)
+
+/* The demand from which a thread competes for a CPU. */
+#define ACTIVE_DEMAND 0.1
+
+/* A process that was active for less than one part in so many of the busiest's time is a bystander:
+ * a launcher starting up, or a shell. */
+enum { BYSTANDER_SHARE = 5 };
+
+static void cut_intervals(struct scene *scene)
+{
+    size_t count;
+    const int64_t *times = store_sample_times(scene->reader, &count);
+    scene->end_ns = count ? times[count - 1] : 0;
+    int64_t start_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool leaves_a_stub = scene->end_ns - times[i] < SHORTEST_INTERVAL_NS / 2;
+        if (i + 1 == count ? times[i] > start_ns
+                           : times[i] - start_ns >= SHORTEST_INTERVAL_NS && !leaves_a_stub) {
+            *pool_add(scene->pool, &scene->intervals) =
+                (struct interval){.start_ns = start_ns, .end_ns = times[i]};
+            start_ns = times[i];
+        }
+    }
+}
+
+static struct interval *first_interval_with(const struct scene *scene, int64_t time_ns)
+{
+    size_t low = 0;
+    for (size_t high = scene->intervals.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (scene->intervals.at[middle].end_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return scene->intervals.at + low;
+}
+
+static void follow_thread(struct scene *scene, struct thread *thread)
+{
+    const struct series *series = thread->series;
+    thread->steady = binding_at(thread, INT64_MAX);
+    if (!series || !thread->steady || !scene->intervals.count)
+        return;
+    int64_t *run_under = pool_array(scene->pool, thread->bindings.count, sizeof(int64_t));
+    int64_t last_ns = series->points.at[(series->count - 1) * (series->width + 1)];
+    const struct interval *end = scene->intervals.at + scene->intervals.count;
+    for (struct interval *interval = first_interval_with(scene, series->points.at[0]);
+         interval < end && interval->start_ns < last_ns; interval++) {
+        int64_t length = interval->end_ns - interval->start_ns;
+        int64_t from_ns = interval->start_ns ? interval->start_ns : -1;
+        int64_t run = series_rise(series, THREAD_RUN_NS, from_ns, interval->end_ns);
+        int64_t wait = series_rise(series, THREAD_WAIT_NS, from_ns, interval->end_ns);
+        const struct binding *binding = binding_at(thread, interval->end_ns - length / 4);
+        run_under[binding - thread->bindings.at] += run;
+        if (run_under[binding - thread->bindings.at] >
+            run_under[thread->steady - thread->bindings.at])
+            thread->steady = binding;
+        double demand = ((double)run + (double)wait) / (double)length;
+        if (demand < ACTIVE_DEMAND)
+            continue;
+        /* Late booking can put more than an interval's worth into one. */
+        double scale = 1 / MAX(demand, 1) / (double)length;
+        *pool_add(scene->pool, &interval->active) =
+            (struct activity){thread, binding, series_at(series, THREAD_CPU, interval->end_ns),
+                              (double)run * scale, (double)wait * scale};
+        thread->active_ns += length;
+    }
+}
+
+static void find_workers(struct scene *scene)
+{
+    int64_t longest = 0;
+    bool any = false;
+    vec_each (thread, &scene->threads)
+        if (!thread->process->is_launcher)
+            longest = MAX(longest, thread->active_ns);
+    vec_each (thread, &scene->threads) {
+        thread->active =
+            thread->active_ns && thread->active_ns >= MIN(longest / BYSTANDER_SHARE, SECOND);
+        if (thread->active && !thread->process->is_launcher)
+            any = thread->process->is_worker = true;
+    }
+    /* A rank that sleeps still has a binding worth showing, and so has a job that only sleeps. */
+    vec_each (process, &scene->processes)
+        process->is_worker |= process->row->world_size > 0;
+    vec_each (process, &scene->processes)
+        if (!any && process->leader == process && process->rank >= 0)
+            process->is_worker = true;
+    vec_each (process, &scene->processes)
+        any |= process->is_worker;
+    vec_each (process, &scene->processes)
+        process->is_worker |= !any && process->row->is_root > 0;
+}
+
+static void count_teams(struct scene *scene)
+{
+    int *counts = pool_array(scene->pool, scene->processes.count, sizeof(int));
+    double most = 0;
+    vec_each (interval, &scene->intervals) {
+        double demand = 0;
+        vec_each (activity, &interval->active) {
+            struct process *leader = activity->thread->process->leader;
+            if (!activity->thread->active || !activity->thread->process->is_worker)
+                continue;
+            demand += activity->run + activity->wait;
+            if (!is_helper(activity->thread->role))
+                counts[leader - scene->processes.at]++;
+            leader->team = MAX(leader->team, counts[leader - scene->processes.at]);
+        }
+        vec_each (activity, &interval->active)
+            counts[activity->thread->process->leader - scene->processes.at] = 0;
+        if (demand > most) {
+            most = demand;
+            scene->busiest = interval;
+        }
+    }
+}
+
+void scene_find_activity(struct scene *scene)
+{
+    cut_intervals(scene);
+    vec_each (thread, &scene->threads)
+        follow_thread(scene, thread);
+    find_workers(scene);
+    count_teams(scene);
+}

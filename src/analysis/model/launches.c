@@ -1,0 +1,108 @@
+#include "analysis/model/launches.h"
+
+#include "base/hostlist.h"
+#include "base/launchers.h"
+
+void launches_init(struct launches *launches, struct pool *pool)
+{
+    *launches = (struct launches){
+        .pool = pool, .named_hosts = pool_words(pool), .variables = pool_words(pool)};
+}
+
+static const struct words *keep(struct launches *launches, const struct words *words)
+{
+    struct words *copy = pool_words(launches->pool);
+    words_add_all(copy, words->at);
+    return copy;
+}
+
+/* Only for comparing, and halved so that no recording can make the sum overflow. */
+static int64_t start_order_of(const struct scene *scene, const struct process *process)
+{
+    return store_get_fact_int(scene->reader, "unix_start_ns") / 2 + process->row->start_ns / 2;
+}
+
+static int64_t step_for(struct launches *launches, const struct scene *scene,
+                        const struct process *process)
+{
+    const char *key = process->row->launch ? process->row->launch : "";
+    struct launch_step *step = NULL;
+    vec_each (known, &launches->steps)
+        if (same(known->key, key))
+            step = known;
+    if (!step) {
+        step = pool_add(launches->pool, &launches->steps);
+        *step = (struct launch_step){.key = pool_copy(launches->pool, key),
+                                     .ranks = cpus_empty(launches->pool)};
+    }
+    if (!same(step->last_host, scene->host)) {
+        step->last_host = pool_copy(launches->pool, scene->host);
+        if (step->hosts++ == 0 && same(process->row->launcher, "slurm"))
+            hostlist_expand(launches->named_hosts,
+                            process_variable(process, "SLURM_STEP_NODELIST"));
+    }
+    step->size =
+        MIN(CPUS_LIMIT, MAX(step->size, MAX(process->row->size, process->row->world_size)));
+    cpus_set(step->ranks, process->rank);
+    return step - launches->steps.at;
+}
+
+void launches_learn(struct launches *launches, struct scene *scene)
+{
+    struct store_reader *reader = scene->reader;
+    if (!launches->command) {
+        launches->command = keep(launches, store_get_fact_words(reader, "command"));
+        launches->variables = keep(launches, store_get_fact_words(reader, "variables"));
+        launches->outer = same(store_get_fact(reader, "form"), "outer");
+        launches->command_cut = store_get_fact_int(reader, "command_cut") > 0;
+    }
+    words_each (host, store_get_fact_words(reader, "named_hosts"))
+        hostlist_expand(launches->named_hosts, *host);
+    const struct words *above = store_get_fact_words(reader, "launcher_command");
+    if (above->count && !launches->outer)
+        *pool_add(launches->pool, &launches->lines) = (struct launch_line){
+            keep(launches, above), launches->variables,
+            pool_copy(launches->pool, store_get_fact(reader, "launcher_executable")), 0, false};
+
+    vec_each (process, &scene->processes) {
+        const struct process_row *row = process->row;
+        process->step = process->rank >= 0 ? step_for(launches, scene, process) : 0;
+        bool is_command = listed(process->name, LAUNCHER_COMMANDS) &&
+                          !(process->parent && process->parent->is_launcher);
+        if (is_command)
+            *pool_add(launches->pool, &launches->lines) =
+                (struct launch_line){keep(launches, &row->command), keep(launches, &row->variables),
+                                     pool_copy(launches->pool, row->executable),
+                                     start_order_of(scene, process), row->command_cut > 0};
+    }
+}
+
+const struct launch_line *launches_line_of(const struct launches *launches,
+                                           const struct scene *scene, const struct process *process)
+{
+    if (process->rank < 0)
+        return NULL;
+    const struct process *launcher = NULL;
+    for (const struct process *above = process->parent; above; above = above->parent)
+        if (listed(above->name, LAUNCHER_COMMANDS) && (!launcher || launcher->parent == above))
+            launcher = above;
+    /* A rank on another node, or under slurmstepd, belongs to the latest launch before it. */
+    int64_t start_ns = start_order_of(scene, launcher ? launcher : process->leader);
+    const struct launch_line *found = NULL;
+    vec_each (line, &launches->lines)
+        if (same(program_of(line->command), "srun") == same(process->row->launcher, "slurm") &&
+            (!found || line->start_order <= start_ns))
+            found = line;
+    return found;
+}
+
+int local_ranks(const struct scene *scene, const struct process *process)
+{
+    if (process->rank < 0)
+        return 1;
+    hwloc_bitmap_t ranks = cpus_empty(scene->pool);
+    vec_each (other, &scene->processes)
+        if (other->step == process->step)
+            cpus_set(ranks, other->rank);
+    return (int)MAX(1, MAX(cpus_count(ranks), MIN(process->row->local_size, CPUS_LIMIT)));
+}

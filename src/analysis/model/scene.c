@@ -1,0 +1,194 @@
+#include "analysis/model/scene.h"
+
+#include "analysis/model/roles.h"
+#include "base/clock.h"
+#include "base/launchers.h"
+
+static void load_processes(struct scene *scene, int64_t *last_id)
+{
+    size_t count;
+    struct map *cgroups = pool_map(scene->pool);
+    struct cgroup_row *groups = store_rows(scene->reader, TABLE_CGROUPS, &count);
+    for (size_t i = 0; i < count; i++)
+        map_put(cgroups, groups[i].id, &groups[i]);
+
+    const struct map *series = store_series(scene->reader, "process", PROCESS_VALUES);
+    const struct process_row *rows = store_rows(scene->reader, TABLE_PROCESSES, &count);
+    scene->processes.at = pool_array(scene->pool, count, sizeof(struct process));
+    for (size_t i = 0; i < count; i++) {
+        const struct process_row *row = &rows[i];
+        struct process *process = &scene->processes.at[scene->processes.count++];
+        const char *program = program_of(&row->command);
+        *process = (struct process){
+            .row = row,
+            .id = ++*last_id,
+            /* MPI's own word stands in where the launcher is unknown, but not for a lone process.
+             */
+            .rank = row->rank >= 0        ? row->rank
+                    : row->world_size > 1 ? row->world_rank
+                                          : UNKNOWN,
+            .name = program     ? program
+                    : row->name ? row->name
+                                : "?",
+            .parent =
+                map_get(&scene->processes_by_id, row->parent), /* an earlier one, so no cycle */
+            .series = map_get(series, row->id),
+            .cgroup = map_get(cgroups, row->cgroup),
+            .is_launcher = listed(program, LAUNCHER_COMMANDS " " LAUNCHER_DAEMONS),
+        };
+        const struct process *parent = process->parent;
+        bool same_rank = parent && process->rank >= 0 && parent->rank == process->rank &&
+                         same(parent->row->launch, row->launch);
+        process->leader = same_rank ? parent->leader : process;
+        map_put(&scene->processes_by_id, row->id, process);
+    }
+
+    const struct moment_row *moments = store_rows(scene->reader, TABLE_MOMENTS, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct process *process = map_get(&scene->processes_by_id, moments[i].process);
+        if (process)
+            *pool_add(scene->pool, &process->moments) = &moments[i];
+    }
+}
+
+static void load_threads(struct scene *scene)
+{
+    size_t count;
+    const struct map *series = store_series(scene->reader, "thread", THREAD_VALUES);
+    const struct thread_row *rows = store_rows(scene->reader, TABLE_THREADS, &count);
+    scene->threads.at = pool_array(scene->pool, count, sizeof(struct thread));
+    for (size_t i = 0; i < count; i++) {
+        struct process *process = map_get(&scene->processes_by_id, rows[i].process);
+        if (!process)
+            continue;
+        struct thread *thread = &scene->threads.at[scene->threads.count++];
+        *thread = (struct thread){.row = &rows[i],
+                                  .process = process,
+                                  .creator = map_get(&scene->threads_by_id, rows[i].creator),
+                                  .series = map_get(series, rows[i].id),
+                                  .role = role_of(&rows[i], process->row)};
+        thread->run_ns = series_at(thread->series, THREAD_RUN_NS, INT64_MAX);
+        thread->wait_ns = series_at(thread->series, THREAD_WAIT_NS, INT64_MAX);
+        scene->waiting_known |= thread->wait_ns >= 0;
+        *pool_add(scene->pool, &process->threads) = thread;
+        map_put(&scene->threads_by_id, rows[i].id, thread);
+    }
+}
+
+static void load_bindings(struct scene *scene)
+{
+    size_t count;
+    struct map *sets = pool_map(scene->pool);
+    const struct binding_row *rows = store_rows(scene->reader, TABLE_BINDINGS, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct thread *thread = map_get(&scene->threads_by_id, rows[i].thread);
+        int64_t key = (int64_t)hash_text(0, rows[i].cpus);
+        if (!map_get(sets, key))
+            map_put(sets, key, cpus_parse(scene->pool, rows[i].cpus));
+        if (thread && cpus_count(map_get(sets, key)))
+            *pool_add(scene->pool, &thread->bindings) =
+                (struct binding){&rows[i], map_get(sets, key)};
+    }
+}
+
+static void find_room(struct scene *scene)
+{
+    struct pool *pool = scene->pool;
+    hwloc_bitmap_t bound = cpus_empty(pool);
+    scene->allowed = cpus_empty(pool);
+    vec_each (process, &scene->processes) {
+        if (!process->is_worker)
+            continue;
+        scene->scheduled |= process_variable(process, "SLURM_JOB_ID") ||
+                            process_variable(process, "PBS_JOBID") ||
+                            process_variable(process, "FLUX_JOB_ID");
+        if (process->cgroup)
+            cpus_add(scene->allowed, cpus_parse(pool, process->cgroup->cpus));
+        vec_each (thread, &process->threads)
+            if ((*thread)->steady)
+                cpus_add(bound, (*thread)->steady->cpus);
+    }
+    if (!cpus_count(scene->allowed))
+        scene->allowed = cpus_parse(pool, store_get_fact(scene->reader, "allowed_cpus"));
+    cpus_add(scene->allowed, bound);
+    hwloc_bitmap_t ordinary = cpus_without(pool, scene->allowed, scene->machine.isolated);
+
+    /* What a rank starts with is its own binding, and says nothing of the launch as a whole. */
+    bool is_outer =
+        same(store_get_fact(scene->reader, "form"), "outer") &&
+        !words_lookup(store_get_fact_words(scene->reader, "variables"), "SLURM_STEP_ID");
+    hwloc_const_bitmap_t start =
+        cpus_parse(pool, store_get_fact(scene->reader, is_outer ? "start_cpus" : "launcher_cpus"));
+    scene->granted = cpus_and(pool, cpus_count(start) ? start : ordinary, scene->allowed);
+    cpus_add(scene->granted, bound);
+    scene->room = cpus_copy(pool, scene->granted);
+    if (!scene->scheduled)
+        cpus_add(scene->room, ordinary);
+}
+
+struct scene *scene_load(struct pool *pool, struct store_reader *reader, int64_t *last_id)
+{
+    struct scene *scene = pool_array(pool, 1, sizeof(*scene));
+    scene->pool = pool;
+    scene->reader = reader;
+    scene->host = store_get_fact(reader, "host");
+    scene->cpu_series = store_series(reader, "cpu", CPU_VALUES);
+    scene->cgroup_series = store_series(reader, "cgroup", CGROUP_VALUES);
+    pool_own_map(pool, &scene->processes_by_id);
+    pool_own_map(pool, &scene->threads_by_id);
+    machine_load(&scene->machine, pool, reader);
+    load_processes(scene, last_id);
+    load_threads(scene);
+    load_bindings(scene);
+    scene_find_activity(scene);
+    find_room(scene);
+    return scene;
+}
+
+const struct binding *binding_at(const struct thread *thread, int64_t time_ns)
+{
+    const struct binding *found = thread->bindings.at;
+    vec_each (binding, &thread->bindings)
+        if (binding->row->time_ns <= time_ns)
+            found = binding;
+    return found;
+}
+
+const struct moment_row *process_moment(const struct process *process, const char *name)
+{
+    const struct moment_row *found = NULL;
+    vec_each (moment, &process->moments)
+        if (same((*moment)->name, name))
+            found = *moment;
+    return found;
+}
+
+const char *process_variable(const struct process *process, const char *name)
+{
+    const struct process_row *row = process->row;
+    return words_lookup(row->later_variables.count ? &row->later_variables : &row->variables, name);
+}
+
+const char *process_library(const struct process *process, const char *libraries)
+{
+    words_each (library, &process->row->libraries)
+        if (listed(*library, libraries))
+            return *library;
+    return NULL;
+}
+
+double scene_busy(const struct scene *scene, hwloc_const_bitmap_t cpus, int64_t start_ns,
+                  int64_t end_ns)
+{
+    double busy_ms = 0;
+    cpus_each (cpu, cpus) {
+        const struct series *series = map_get(scene->cpu_series, cpu);
+        if (!series)
+            return -1;
+        /* These count from boot, so nothing is known before the first reading. */
+        int64_t from_ns = MAX(start_ns, series->points.at[0]);
+        busy_ms += (double)series_rise(series, CPU_USER_MS, from_ns, end_ns) +
+                   (double)series_rise(series, CPU_SYSTEM_MS, from_ns, end_ns);
+    }
+    return end_ns > start_ns ? busy_ms * (double)MILLISECOND / (double)(end_ns - start_ns) : -1;
+}

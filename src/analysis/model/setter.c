@@ -1,0 +1,133 @@
+#include "analysis/model/setter.h"
+
+#include "analysis/model/roles.h"
+#include "base/launchers.h"
+
+#define WRAPPERS "taskset numactl hwloc-bind likwid-pin mpibind"
+
+/* A program binds through these, so they say nothing about who wanted it. */
+#define PLUMBING "libhwloc* libnuma* libc.* libstdc++* libpython* libffi*"
+
+const char *const setter_kind_names[SETTER_KINDS] = {
+    "nobody", "cgroup", "caller",  "launcher", "wrapper",
+    "openmp", "mpi",    "library", "program",  "unknown",
+};
+
+static hwloc_const_bitmap_t inherited_by_program(const struct scene *scene,
+                                                 const struct process *process, int64_t time_ns)
+{
+    const char *cpus = NULL;
+    vec_each (moment, &process->moments)
+        if (same((*moment)->name, "load") && (*moment)->time_ns <= time_ns)
+            cpus = (*moment)->cpus;
+    if (cpus)
+        return cpus_parse(scene->pool, cpus);
+    const struct binding *first = process->threads.at[0]->bindings.at;
+    return first ? first->cpus : NULL;
+}
+
+static void name_caller(struct setter *setter, const struct binding_row *row)
+{
+    setter->name = row->program;
+    if (listed(row->program, LAUNCHER_COMMANDS " " LAUNCHER_DAEMONS)) {
+        setter->kind = SET_BY_LAUNCHER;
+    } else if (listed(row->program, WRAPPERS)) {
+        setter->kind = SET_BY_WRAPPER;
+    } else if (listed(row->library, OPENMP_LIBRARIES)) {
+        *setter =
+            (struct setter){SET_BY_OPENMP, row->library, setter->process, setter->before, false};
+    } else if (same(row->origin, "mpi-init") || listed(row->library, MPI_LIBRARIES)) {
+        setter->kind = SET_BY_MPI;
+        setter->name = process_library(setter->process, "libmpi.* libmpich* libmpi_*");
+    } else if (row->library && *row->library && !listed(row->library, PLUMBING)) {
+        setter->kind = SET_BY_LIBRARY;
+        setter->name = row->library;
+    } else {
+        setter->kind = SET_BY_PROGRAM;
+        if (same(row->program, setter->process->row->name))
+            setter->name = setter->process->name;
+    }
+}
+
+/* The thread that this one got its first binding from, if that is in the recording. */
+static const struct thread *source_of(const struct thread *thread, const struct binding *first)
+{
+    const struct process *from =
+        thread->role == ROLE_MAIN ? thread->process->parent : thread->process;
+    const struct binding *theirs =
+        thread->creator ? binding_at(thread->creator, first->row->time_ns) : NULL;
+    if (theirs && theirs->cpus == first->cpus)
+        return thread->creator;
+    for (size_t i = 0; from && i < from->threads.count; i++) {
+        const struct thread *other = from->threads.at[i];
+        theirs = binding_at(other, first->row->time_ns);
+        if (other < thread && theirs && theirs->cpus == first->cpus)
+            return other;
+    }
+    return NULL;
+}
+
+/* Nobody was seen to set it, so its shape and its place in the job must tell. */
+static enum setter_kind infer_kind(const struct scene *scene, const struct thread *thread,
+                                   const struct binding *binding)
+{
+    const struct process *process = thread->process;
+    hwloc_const_bitmap_t ordinary =
+        cpus_without(scene->pool, scene->machine.online, scene->machine.isolated);
+    if (hwloc_bitmap_isincluded(ordinary, binding->cpus))
+        return SET_BY_NOBODY;
+    const struct moment_row *load = process_moment(process, "load");
+    bool at_start = thread->role == ROLE_MAIN && (binding == thread->bindings.at ||
+                                                  (load && binding->row->time_ns <= load->time_ns));
+    if (hwloc_bitmap_isequal(scene->allowed, binding->cpus) &&
+        !same(process->row->launcher, "slurm"))
+        return SET_BY_CGROUP;
+    if (at_start && process->leader == process && process->row->launcher &&
+        !same(binding->row->cpus, store_get_fact(scene->reader, "launcher_cpus")))
+        return SET_BY_LAUNCHER;
+    return at_start && process->row->is_root > 0 ? SET_BY_CALLER : SET_BY_UNKNOWN;
+}
+
+struct setter setter_of(const struct scene *scene, const struct thread *thread,
+                        const struct binding *binding)
+{
+    const struct thread *holder = thread;
+    for (const struct thread *source; binding == thread->bindings.at &&
+                                      listed(binding->row->origin, "inherited outside") &&
+                                      (source = source_of(thread, binding));) {
+        binding = binding_at(source, binding->row->time_ns);
+        thread = source;
+    }
+    struct setter setter = {.process = thread->process};
+    if (listed(binding->row->origin, "call mpi-init attribute")) {
+        setter.before = inherited_by_program(scene, thread->process, binding->row->time_ns);
+        name_caller(&setter, binding->row);
+    } else {
+        setter.kind = same(binding->row->origin, "cgroup") ? SET_BY_CGROUP
+                                                           : infer_kind(scene, thread, binding);
+    }
+    bool in_team =
+        holder->process == thread->process && (holder == thread || holder->role == ROLE_OPENMP);
+    setter.passed_on =
+        setter.kind == SET_BY_OPENMP ? !in_team : setter.kind == SET_BY_LIBRARY && holder != thread;
+    return setter;
+}
+
+const char *setter_phrase(const struct scene *scene, const struct setter *setter)
+{
+    static const char *const phrases[SETTER_KINDS] = {
+        [SET_BY_NOBODY] = "nobody",
+        [SET_BY_CGROUP] = "the cgroup",
+        [SET_BY_CALLER] = "whatever started the job",
+        [SET_BY_LAUNCHER] = "the launcher",
+        [SET_BY_OPENMP] = "the OpenMP runtime",
+        [SET_BY_MPI] = "the MPI library",
+        [SET_BY_LIBRARY] = "a library",
+        [SET_BY_PROGRAM] = "the program itself",
+        [SET_BY_UNKNOWN] = "somebody whom jobvet did not see",
+    };
+    if (setter->kind == SET_BY_WRAPPER)
+        return setter->name;
+    return setter->name ? pool_printf(scene->pool, "%s (%s)", phrases[setter->kind], setter->name)
+                        : phrases[setter->kind];
+}

@@ -1,0 +1,293 @@
+#include "analysis/placement/contention.h"
+
+#include "analysis/model/roles.h"
+#include "base/clock.h"
+
+/* Demand may exceed a set of CPUs by this much before it counts: counters are not read at once. */
+#define SLACK 0.03
+
+/* The demand from which an MPI helper is more than a bookkeeper. */
+#define BUSY_HELPER 0.2
+
+#define THROTTLED_PERIODS 0.05
+
+struct seat {
+    const struct activity *activity;
+    hwloc_const_bitmap_t cpus; /* where it can really run */
+    double unexplained_wait;
+    double demand; /* less what a smaller set has already been found unable to give */
+};
+
+struct search {
+    const struct scene *scene;
+    struct contentions *found;
+    const struct interval *interval;
+    VEC(struct seat) seats;
+    VEC(struct seat *) inside;
+    VEC(hwloc_const_bitmap_t) sets;
+    struct map *singles;
+};
+
+bool is_throttled(const struct scene *scene, const struct process *process,
+                  const struct interval *interval)
+{
+    const struct series *series = map_get(scene->cgroup_series, process->row->cgroup);
+    if (!series)
+        return false;
+    int64_t from_ns = MAX(interval->start_ns, series->points.at[0]);
+    int64_t throttled = series_rise(series, CGROUP_THROTTLED_PERIODS, from_ns, interval->end_ns);
+    return throttled &&
+           (double)throttled >= THROTTLED_PERIODS * (double)series_rise(series, CGROUP_PERIODS,
+                                                                        from_ns, interval->end_ns);
+}
+
+/* The scheduler does not balance isolated CPUs, so a thread on one is as good as bound to it. */
+static hwloc_const_bitmap_t real_cpus(struct search *search, const struct activity *activity)
+{
+    if (!cpus_have(search->scene->machine.isolated, activity->cpu) ||
+        !cpus_have(activity->binding->cpus, activity->cpu))
+        return activity->binding->cpus;
+    if (!map_get(search->singles, activity->cpu))
+        map_put(search->singles, activity->cpu, cpus_only(search->scene->pool, (int)activity->cpu));
+    return map_get(search->singles, activity->cpu);
+}
+
+static void add_set(struct search *search, hwloc_const_bitmap_t cpus)
+{
+    vec_each (known, &search->sets)
+        if (*known == cpus || hwloc_bitmap_isequal(*known, cpus))
+            return;
+    *pool_add(search->scene->pool, &search->sets) = cpus;
+}
+
+static int by_size(const void *a, const void *b)
+{
+    return ORDER(cpus_count(*(const hwloc_const_bitmap_t *)a),
+                 cpus_count(*(const hwloc_const_bitmap_t *)b));
+}
+
+/* The sets that can be overloaded: each binding, and each union of bindings that overlap. */
+static void find_sets(struct search *search)
+{
+    search->sets.count = 0;
+    vec_each (seat, &search->seats)
+        add_set(search, seat->cpus);
+    size_t bindings = search->sets.count;
+    for (size_t i = 0; i < bindings; i++) {
+        hwloc_bitmap_t joined = NULL;
+        for (size_t j = 0; j < bindings; j++) {
+            hwloc_const_bitmap_t so_far = joined ? joined : search->sets.at[i];
+            if (!hwloc_bitmap_intersects(so_far, search->sets.at[j]) ||
+                hwloc_bitmap_isincluded(search->sets.at[j], so_far))
+                continue;
+            if (!joined)
+                joined = cpus_copy(search->scene->pool, so_far);
+            cpus_add(joined, search->sets.at[j]);
+            j = SIZE_MAX; /* It may now reach one that was passed over. */
+        }
+        if (joined)
+            add_set(search, joined);
+    }
+    vec_sort(&search->sets, by_size);
+}
+
+static bool is_narrowed_by_inheritance(const struct search *search, const struct activity *activity)
+{
+    return activity->thread->role != ROLE_OPENMP && !is_helper(activity->thread->role) &&
+           cpus_count(activity->binding->cpus) < cpus_count(search->scene->room) &&
+           setter_of(search->scene, activity->thread, activity->binding).passed_on;
+}
+
+static enum contention_kind classify(const struct search *search, hwloc_const_bitmap_t cpus,
+                                     double excess, const struct activity **telling)
+{
+    const struct thread *first = search->inside.at[0]->activity->thread;
+    const char *first_pool = NULL;
+    bool several_ranks = false;
+    bool several_pools = false;
+    bool threaded = false;
+    double helper_demand = 0;
+    vec_each (seat, &search->inside) {
+        const struct activity *activity = (*seat)->activity;
+        const struct thread *thread = activity->thread;
+        bool stacked =
+            (*seat)->cpus != activity->binding->cpus && cpus_count(activity->binding->cpus) > 1;
+        if (stacked || is_narrowed_by_inheritance(search, activity)) {
+            *telling = activity;
+            return stacked ? CONTENTION_ISOLATED : CONTENTION_INHERITED;
+        }
+        if (thread->role == ROLE_MPI_HELPER && activity->run + activity->wait >= BUSY_HELPER) {
+            helper_demand += (*seat)->demand;
+            *telling = activity;
+        }
+        several_ranks |= thread->process->leader != first->process->leader;
+        threaded |= thread->role != ROLE_MAIN && !is_helper(thread->role);
+        several_pools |=
+            pool_variable(thread) && first_pool && !same(pool_variable(thread), first_pool);
+        first_pool = first_pool ? first_pool : pool_variable(thread);
+    }
+    if (helper_demand + SLACK >= excess)
+        return CONTENTION_HELPER;
+    *telling = search->inside.at[search->inside.count - 1]->activity;
+    bool no_room = hwloc_bitmap_isincluded(search->scene->room, cpus);
+    bool is_process_pool = several_ranks && first->process->rank < 0;
+    if (no_room && (several_pools || (several_ranks && threaded) || is_process_pool))
+        return CONTENTION_POOLS;
+    return several_ranks ? CONTENTION_RANKS : CONTENTION_THREADS;
+}
+
+static struct contention *contention_for(struct search *search, enum contention_kind kind,
+                                         hwloc_const_bitmap_t cpus)
+{
+    vec_each (known, &search->found->all)
+        if (known->kind == kind && hwloc_bitmap_isequal(known->cpus, cpus))
+            return known;
+    struct contention *added = pool_add(search->scene->pool, &search->found->all);
+    *added = (struct contention){.kind = kind, .cpus = cpus};
+    return added;
+}
+
+static void book(struct search *search, enum contention_kind kind, hwloc_const_bitmap_t cpus,
+                 double wait, const struct activity *telling)
+{
+    struct pool *pool = search->scene->pool;
+    struct contention *contention = contention_for(search, kind, cpus);
+    double seconds = to_seconds(search->interval->end_ns - search->interval->start_ns);
+    contention->seconds += seconds;
+    contention->wait_seconds += wait * seconds;
+    bool is_worst = search->inside.count >= contention->at_worst.count &&
+                    (search->inside.count > contention->at_worst.count ||
+                     contention->seconds < SHORTEST_JUDGED_SECONDS);
+    if (is_worst) {
+        contention->worst = search->interval;
+        contention->telling = telling;
+        contention->at_worst.count = 0;
+    }
+    /* Both lists are in the order of the scene's threads, so most lookups end at once. */
+    size_t hint = 0;
+    vec_each (seat, &search->inside) {
+        const struct thread *thread = (*seat)->activity->thread;
+        size_t tried = 0;
+        for (; tried < contention->threads.count && contention->threads.at[hint] != thread; tried++)
+            hint = (hint + 1) % contention->threads.count;
+        if (tried == contention->threads.count)
+            *pool_add(pool, &contention->threads) = thread;
+        if (is_worst)
+            *pool_add(pool, &contention->at_worst) = (*seat)->activity;
+    }
+}
+
+static void gather(struct search *search, hwloc_const_bitmap_t cpus, double *demand, double *wait)
+{
+    *demand = *wait = 0;
+    search->inside.count = 0;
+    vec_each (seat, &search->seats) {
+        if (seat->cpus != cpus && !hwloc_bitmap_isincluded(seat->cpus, cpus))
+            continue;
+        *pool_add(search->scene->pool, &search->inside) = seat;
+        *demand += seat->demand;
+        *wait += seat->unexplained_wait;
+    }
+}
+
+static void explain_by_own_threads(struct search *search, hwloc_const_bitmap_t cpus)
+{
+    double demand;
+    double wait;
+    gather(search, cpus, &demand, &wait);
+    double excess = demand - cpus_count(cpus);
+    if (excess <= SLACK || wait <= 0)
+        return;
+    const struct activity *telling = NULL;
+    enum contention_kind kind = classify(search, cpus, excess, &telling);
+    book(search, kind, cpus, MIN(wait, excess), telling);
+    vec_each (seat, &search->inside) {
+        (*seat)->unexplained_wait *= 1 - MIN(wait, excess) / wait;
+        (*seat)->demand *= 1 - excess / demand;
+    }
+}
+
+/* What ran on these CPUs that was not the job's, in CPUs. */
+static double foreign_load(const struct search *search, hwloc_const_bitmap_t cpus)
+{
+    const struct interval *interval = search->interval;
+    double busy = scene_busy(search->scene, cpus, interval->start_ns, interval->end_ns);
+    vec_each (activity, &interval->active) {
+        hwloc_const_bitmap_t own = activity->binding->cpus;
+        if (hwloc_bitmap_isincluded(own, cpus) ||
+            (hwloc_bitmap_intersects(own, cpus) && cpus_have(cpus, activity->cpu)))
+            busy -= activity->run;
+    }
+    return busy;
+}
+
+static void explain_by_others(struct search *search, hwloc_const_bitmap_t cpus)
+{
+    double demand;
+    double wait;
+    gather(search, cpus, &demand, &wait);
+    /* Each thread that is pushed aside can push another, so the wait may be twice the load. */
+    double explained = wait > SLACK ? MIN(wait, 2 * foreign_load(search, cpus)) : 0;
+    if (explained <= SLACK)
+        return;
+    book(search, CONTENTION_FOREIGN, cpus, explained, search->inside.at[0]->activity);
+    vec_each (seat, &search->inside)
+        (*seat)->unexplained_wait *= 1 - explained / wait;
+}
+
+static void explain_interval(struct search *search)
+{
+    double wait = 0;
+    search->seats.count = 0;
+    vec_each (activity, &search->interval->active) {
+        if (is_throttled(search->scene, activity->thread->process, search->interval))
+            continue;
+        *pool_add(search->scene->pool, &search->seats) = (struct seat){
+            activity, real_cpus(search, activity), activity->wait, activity->run + activity->wait};
+        wait += activity->wait;
+    }
+    if (wait <= SLACK)
+        return;
+    find_sets(search);
+    vec_each (cpus, &search->sets)
+        explain_by_own_threads(search, *cpus);
+    vec_each (cpus, &search->sets)
+        explain_by_others(search, *cpus);
+}
+
+const struct contentions *find_contentions(const struct scene *scene)
+{
+    struct search search = {.scene = scene,
+                            .found = pool_array(scene->pool, 1, sizeof(struct contentions)),
+                            .singles = pool_map(scene->pool)};
+    vec_each (interval, &scene->intervals) {
+        search.interval = interval;
+        explain_interval(&search);
+    }
+    vec_each (contention, &search.found->all) {
+        double demand = 0;
+        vec_each (thread, &contention->threads)
+            demand +=
+                to_seconds(MAX(0, (*thread)->run_ns)) + to_seconds(MAX(0, (*thread)->wait_ns));
+        contention->share = demand > 0 ? MIN(1, contention->wait_seconds / demand) : 0;
+    }
+    return search.found;
+}
+
+enum severity contention_severity(const struct contention *contention)
+{
+    return contention->seconds >= SHORTEST_JUDGED_SECONDS ? severity_by_share(contention->share)
+                                                          : SEVERITY_NONE;
+}
+
+bool is_contended(const struct contentions *contentions, const struct process *process)
+{
+    vec_each (contention, &contentions->all) {
+        if (contention->kind == CONTENTION_FOREIGN || !contention_severity(contention))
+            continue;
+        vec_each (thread, &contention->threads)
+            if (!process || (*thread)->process == process)
+                return true;
+    }
+    return false;
+}

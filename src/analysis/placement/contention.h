@@ -1,0 +1,72 @@
+/* Why the job's threads waited for CPUs. Each moment of waiting gets one cause, tried in this
+ * order: a quota, the job's own threads, isolation, other processes. */
+#pragma once
+
+#include "analysis/findings/finding.h"
+#include "analysis/model/setter.h"
+
+enum contention_kind {
+    CONTENTION_THREADS,   /* one rank's threads overload its CPUs */
+    CONTENTION_RANKS,     /* several ranks or processes overload CPUs that they share */
+    CONTENTION_POOLS,     /* pools multiply to more than all CPUs */
+    CONTENTION_INHERITED, /* threads or children hold a binding that was meant for their creator */
+    CONTENTION_HELPER,    /* it would fit, but for a busy MPI helper */
+    CONTENTION_ISOLATED,
+    CONTENTION_FOREIGN,
+};
+
+/* Waiting of one kind on one set of CPUs, over the whole run. */
+struct contention {
+    enum contention_kind kind;
+    hwloc_const_bitmap_t cpus;
+    double seconds;      /* for which it lasted */
+    double wait_seconds; /* that it explains */
+    double share;        /* of the demand of the threads involved, over their lives */
+    VEC(const struct thread *) threads;
+    const struct interval *worst; /* where the most threads took part */
+    VEC(const struct activity *) at_worst;
+    const struct activity *telling; /* the one of those whose binding explains it best */
+};
+
+struct contentions {
+    VEC(struct contention) all;
+};
+
+const struct contentions *find_contentions(const struct scene *scene);
+
+/* Whether a quota paused the cgroup of this process in a noticeable share of an interval. */
+bool is_throttled(const struct scene *scene, const struct process *process,
+                  const struct interval *interval);
+
+/* Whether it lasted, and cost, enough to be reported. */
+enum severity contention_severity(const struct contention *contention);
+
+/* Whether any reported contention, other than foreign load, involves this process, or any for NULL.
+ */
+bool is_contended(const struct contentions *contentions, const struct process *process);
+
+/* wording.c: what the rules for contention have in common. */
+
+/* Call `judge` for each reported contention of a kind, with a finding that has its severity,
+ * processes, CPUs and cause. */
+void each_contention(const struct inquiry *inquiry, enum contention_kind kind,
+                     void (*judge)(const struct inquiry *, const struct contention *,
+                                   const struct setter *, struct finding *));
+
+/* "They waited for it 49 % of the time, while CPU 1 stayed idle." */
+void say_waiting(const struct inquiry *inquiry, const struct contention *contention,
+                 struct finding *finding);
+
+/* "Open MPI set this binding: it is its default for up to 2 ranks." */
+void say_setter(const struct inquiry *inquiry, const struct process *process,
+                const struct setter *setter, struct finding *finding);
+
+/* "2 OpenMP threads" */
+const char *threads_phrase(const struct inquiry *inquiry, const struct contention *contention);
+
+/* The CPUs among `cpus` that were idle in an interval. */
+hwloc_bitmap_t idle_among(const struct scene *scene, hwloc_const_bitmap_t cpus, int64_t start_ns,
+                          int64_t end_ns);
+
+/* The most working threads that any rank of this process's step had on this node. */
+int largest_team(const struct scene *scene, const struct process *process);

@@ -1,0 +1,261 @@
+/* Nothing waits, but the job does not get what its cores could give. */
+#include "analysis/fix/layout.h"
+#include "analysis/model/roles.h"
+#include "analysis/placement/contention.h"
+
+/* A thread that runs for this share of an interval keeps its CPU busy. */
+#define BUSY_RUN 0.3
+
+/* Sites reserve a core per cache or socket; up to one in so many idle is taken for that. */
+enum { RESERVED_SHARE = 4 };
+
+static hwloc_bitmap_t idle_cores(const struct scene *scene, hwloc_const_bitmap_t used)
+{
+    hwloc_const_bitmap_t idle = idle_among(scene, scene->granted, 0, scene->end_ns);
+    hwloc_bitmap_t taken = cpus_without(scene->pool, scene->granted, idle);
+    cpus_add(taken, used);
+    return cpus_without(scene->pool, scene->granted, machine_whole_cores(&scene->machine, taken));
+}
+
+/* The CPUs on which a busy thread must share a core, because its binding holds no other. */
+static hwloc_bitmap_t packed_in(const struct scene *scene, const struct interval *interval,
+                                const struct activity **example)
+{
+    hwloc_bitmap_t busy = cpus_empty(scene->pool);
+    hwloc_bitmap_t reach = cpus_empty(scene->pool);
+    hwloc_bitmap_t packed = cpus_empty(scene->pool);
+    int threads = 0;
+    vec_each (activity, &interval->active) {
+        if (activity->run >= BUSY_RUN && activity->thread->process->is_worker) {
+            cpus_set(busy, activity->cpu);
+            cpus_add(reach, activity->binding->cpus);
+            threads++;
+        }
+    }
+    if (threads <= machine_core_count(&scene->machine, reach))
+        return packed;
+    hwloc_const_bitmap_t seconds =
+        cpus_without(scene->pool, busy, machine_one_per_core(&scene->machine, busy));
+    packed = cpus_and(scene->pool, busy, machine_whole_cores(&scene->machine, seconds));
+    vec_each (activity, &interval->active)
+        if (activity->run >= BUSY_RUN && cpus_have(packed, activity->cpu))
+            *example = activity;
+    return packed;
+}
+
+static void find_smt_packed(const struct inquiry *inquiry)
+{
+    const struct scene *scene = inquiry->scene;
+    if (machine_core_count(&scene->machine, scene->granted) == cpus_count(scene->granted) ||
+        is_contended(inquiry->contentions, NULL))
+        return;
+    hwloc_bitmap_t packed = cpus_empty(inquiry->pool);
+    const struct activity *example = NULL;
+    int64_t packed_ns = 0;
+    int64_t active_ns = 0;
+    vec_each (interval, &scene->intervals) {
+        hwloc_const_bitmap_t now = packed_in(scene, interval, &example);
+        cpus_add(packed, now);
+        packed_ns += cpus_count(now) ? interval->end_ns - interval->start_ns : 0;
+        active_ns += interval->active.count ? interval->end_ns - interval->start_ns : 0;
+    }
+    hwloc_const_bitmap_t idle = idle_cores(scene, packed);
+    int idle_count = machine_core_count(&scene->machine, idle);
+    if (!example || to_seconds(packed_ns) < SHORTEST_JUDGED_SECONDS || packed_ns < active_ns / 10 ||
+        2 * idle_count < machine_core_count(&scene->machine, packed))
+        return;
+    const struct process *process = example->thread->process;
+    struct setter setter = setter_of(scene, example->thread, example->binding);
+    struct finding finding = {
+        .severity = SEVERITY_WARNING, .cause = setter_kind_names[setter.kind], .cpus = packed};
+    vec_each (thread, &scene->threads)
+        if (thread->active && thread->steady &&
+            hwloc_bitmap_intersects(thread->steady->cpus, packed) && thread->process->is_worker)
+            finding_concerns(inquiry, &finding, thread->process);
+    finding_concerns(inquiry, &finding, process);
+    finding.summary = pool_printf(
+        inquiry->pool, "Busy threads of %s share cores while %d core%s idle",
+        subjects_phrase(inquiry, &finding), idle_count, idle_count == 1 ? " stays" : "s stay");
+    finding_says(inquiry, &finding,
+                 "%s are hardware threads of the same core%s; %s had nothing to do.",
+                 cpus_phrase(inquiry->pool, "CPU", packed),
+                 plural(machine_core_count(&scene->machine, packed)),
+                 cpus_phrase(inquiry->pool, "CPU", idle));
+    say_setter(inquiry, process, &setter, &finding);
+    finding.fix = fix_cores_per_rank(inquiry, process, largest_team(scene, process), &setter);
+    finding_raise(inquiry, &finding);
+}
+
+const struct rule rule_smt_packed = {
+    .id = "smt-packed",
+    .title = "Busy threads share cores while other cores are idle",
+    .explanation = "The hardware threads of a core share its execution units. No thread waits, so "
+                   "nothing looks wrong, but each runs slower "
+                   "than it would on a core of its own. libgomp does this with OMP_PROC_BIND=true "
+                   "where siblings have adjacent numbers.",
+    .advice = "Bind to cores: OMP_PLACES=cores, or the launcher's option for that.",
+    .judge_node = find_smt_packed,
+};
+
+/* Cores left empty evenly, on every NUMA node and cache, are left so for memory bandwidth. */
+static bool is_spread_on_purpose(const struct scene *scene, hwloc_const_bitmap_t bound)
+{
+    hwloc_const_bitmap_t used = machine_cores(&scene->machine, bound);
+    hwloc_const_bitmap_t granted = machine_cores(&scene->machine, scene->granted);
+    int run = 0;
+    int longest_idle_run = 0;
+    cpus_each (core, granted) {
+        run = cpus_have(used, core) ? 0 : run + 1;
+        longest_idle_run = MAX(longest_idle_run, run);
+    }
+    int idle = cpus_count(granted) - cpus_count(used);
+    return cpus_count(used) > 1 && longest_idle_run < idle && longest_idle_run <= idle / 2 + 1;
+}
+
+static bool sizes_itself_by_mask(const struct process *process)
+{
+    return process_library(process, OPENMP_LIBRARIES) &&
+           !process_variable(process, "OMP_NUM_THREADS") &&
+           !words_have(&process->row->command, "-ntomp");
+}
+
+static void find_allocated_cpus_idle(const struct inquiry *inquiry)
+{
+    const struct scene *scene = inquiry->scene;
+    if (!scene->busiest || is_contended(inquiry->contentions, NULL) ||
+        verdict_has(inquiry->verdict, "smt-packed inherited-narrow-mask quota-throttled"))
+        return;
+    struct finding finding = {0};
+    hwloc_bitmap_t bound = cpus_empty(inquiry->pool);
+    const struct thread *example = NULL;
+    vec_each (thread, &scene->threads) {
+        if (!thread->active || !thread->steady || !thread->process->is_worker)
+            continue;
+        cpus_add(bound, thread->steady->cpus);
+        finding_concerns(inquiry, &finding, thread->process);
+        example = !example || thread->active_ns > example->active_ns ? thread : example;
+    }
+    if (!example || to_seconds(example->active_ns) < SHORTEST_JUDGED_SECONDS)
+        return;
+    const struct process *process = example->process;
+    int ranks = local_ranks(scene, process);
+    int used = machine_core_count(&scene->machine, bound);
+    int granted = machine_core_count(&scene->machine, scene->granted);
+    int per_core = MAX(1, cpus_count(scene->granted) / MAX(1, granted));
+    /* Without a cgroup that says otherwise, idle cores on a scheduler's node may be another job's.
+     */
+    int64_t allocated =
+        parse_int(process_variable(process, "SLURM_CPUS_PER_TASK"), 0) % CPUS_LIMIT * ranks;
+    if (allocated <= 0 && !same(process->row->launcher, "slurm"))
+        allocated = parse_int(process_variable(process, "SLURM_CPUS_ON_NODE"), 0);
+    bool known = allocated > 0 || (scene->scheduled &&
+                                   cpus_count(scene->allowed) < cpus_count(scene->machine.online));
+    if (allocated > 0)
+        granted = (int)MIN(granted, (MIN(allocated, CPUS_LIMIT) + per_core - 1) / per_core);
+    finding.cpus = idle_cores(scene, bound);
+    int idle = MIN(machine_core_count(&scene->machine, finding.cpus), granted - used);
+    bool shrunk = sizes_itself_by_mask(process) && granted / ranks > largest_team(scene, process);
+    if (idle * RESERVED_SHARE <= granted || is_spread_on_purpose(scene, bound) ||
+        !(known || (shrunk && !scene->scheduled)))
+        return;
+
+    struct setter setter = setter_of(scene, example, example->steady);
+    finding.severity = known ? SEVERITY_WARNING : SEVERITY_INFO;
+    finding.summary =
+        pool_printf(inquiry->pool, "The job is bound to %d of its %d cores, and the rest stay idle",
+                    used, granted);
+    if (shrunk)
+        finding_says(inquiry, &finding, "OpenMP sized its pool by that binding: %d thread%s.",
+                     process->leader->team, plural(process->leader->team));
+    hwloc_const_bitmap_t idle_cpus = finding.cpus;
+    finding.cpus = example->steady->cpus;
+    say_setter(inquiry, process, &setter, &finding);
+    finding.cpus = idle_cpus;
+    if (shrunk)
+        finding.fix = fix_grow_pools(inquiry, process, granted / ranks, &setter);
+    else
+        finding.fix.text = pool_printf(
+            inquiry->pool, "Ask for %d core%s, or run more ranks or threads.", used, plural(used));
+    finding_raise(inquiry, &finding);
+}
+
+const struct rule rule_allocated_cpus_idle = {
+    .id = "allocated-cpus-idle",
+    .title = "Cores that the job was granted lie outside every binding",
+    .explanation = "More than a quarter of the job's cores were idle, and none of its threads was "
+                   "allowed on them. Nothing waits, because a "
+                   "runtime that is bound to one core starts one thread. It is a warning where a "
+                   "scheduler granted the cores; elsewhere it is "
+                   "noted only if OpenMP sized its pool by the binding. Cores that are left empty "
+                   "evenly, for memory bandwidth, do not count.",
+    .advice = "Give each rank more cores and threads, or ask for fewer.",
+    .judge_node = find_allocated_cpus_idle,
+};
+
+static void judge_core_types(const struct inquiry *inquiry, const struct process *process,
+                             hwloc_const_bitmap_t fast)
+{
+    const struct scene *scene = inquiry->scene;
+    hwloc_bitmap_t ran_on = cpus_empty(inquiry->pool);
+    struct finding finding = {.severity = SEVERITY_INFO};
+    vec_each (activity, &scene->busiest->active) {
+        const struct process *other = activity->thread->process;
+        if (!is_helper(activity->thread->role) &&
+            (other == process ||
+             (process->rank >= 0 && other->rank >= 0 && other->step == process->step))) {
+            cpus_set(ran_on, activity->cpu);
+            finding_concerns(inquiry, &finding, other);
+        }
+    }
+    finding.cpus = cpus_without(inquiry->pool, ran_on, fast);
+    if (!cpus_count(finding.cpus) || !hwloc_bitmap_intersects(ran_on, fast) ||
+        finding.processes.at[0] != process)
+        return;
+    finding.summary = pool_printf(inquiry->pool, "The threads of %s run on cores of unequal speed",
+                                  subjects_phrase(inquiry, &finding));
+    finding_says(inquiry, &finding,
+                 "%s: slower cores. With equal shares of work, the threads on %s wait for them.",
+                 cpus_phrase(inquiry->pool, "CPU", finding.cpus),
+                 cpus_phrase(inquiry->pool, "CPU", cpus_and(inquiry->pool, ran_on, fast)));
+    hwloc_const_bitmap_t usable = cpus_and(inquiry->pool, fast, scene->room);
+    struct relaunch relaunch = relaunch_of(inquiry, process);
+    int cores = machine_core_count(&scene->machine, usable);
+    if (process->rank < 0 && is_one_openmp_team(scene, process)) {
+        relaunch_unwrap(&relaunch);
+        relaunch_confine(&relaunch, usable);
+        relaunch_size_pools(&relaunch, MIN(cores, process->team));
+        relaunch_openmp_places(&relaunch, "cores");
+    }
+    finding.fix = relaunch_finish(
+        &relaunch, pool_printf(inquiry->pool,
+                               "Keep to the %d fast cores (%s), or share out the work dynamically.",
+                               cores, cpus_phrase(inquiry->pool, "CPU", usable)));
+    finding_raise(inquiry, &finding);
+}
+
+static void find_mixed_core_types(const struct inquiry *inquiry)
+{
+    const struct scene *scene = inquiry->scene;
+    int64_t fastest = 0;
+    vec_each (cpu, &scene->machine.cpus)
+        fastest = MAX(fastest, cpu->speed_class);
+    hwloc_bitmap_t fast = cpus_empty(inquiry->pool);
+    vec_each (cpu, &scene->machine.cpus)
+        if (cpu->speed_class > 0 &&
+            2 * cpu->speed_class >= fastest) /* Favoured cores can make a class of their own. */
+            cpus_set(fast, cpu->cpu);
+    vec_each (process, &scene->processes)
+        if (fastest && scene->busiest && process->is_worker && process->threads.count &&
+            to_seconds(process->threads.at[0]->active_ns) >= SHORTEST_JUDGED_SECONDS)
+            judge_core_types(inquiry, process, fast);
+}
+
+const struct rule rule_mixed_core_types = {
+    .id = "mixed-core-types",
+    .title = "One team runs on cores of unequal speed",
+    .explanation = "On a hybrid CPU, threads or ranks that get equal shares of work finish at "
+                   "different times, and the fast cores wait for the "
+                   "slow ones.",
+    .advice = "Keep to the fast cores, or share out the work dynamically.",
+    .judge_node = find_mixed_core_types,
+};

@@ -1,0 +1,89 @@
+#include "analysis/fix/layout.h"
+#include "analysis/placement/contention.h"
+#include "base/units.h"
+
+/* A cgroup can be shared, so the job itself must have waited for this share of its demand. */
+#define LEAST_WAITING 0.02
+
+static struct fix make_fix(const struct inquiry *inquiry, const struct process *process,
+                           double quota)
+{
+    int threads = (int)(quota / local_ranks(inquiry->scene, process));
+    struct relaunch relaunch = relaunch_of(inquiry, process);
+    const char *instead = "ask for a larger quota, or for a cpuset in its place";
+    if (threads < 1 || threads >= largest_team(inquiry->scene, process) ||
+        !relaunch_size_pools(&relaunch, threads))
+        return (struct fix){.text = pool_printf(inquiry->pool,
+                                                "Keep the job's demand under %.3g CPUs, or %s.",
+                                                quota, instead)};
+    return relaunch_finish(&relaunch, pool_printf(inquiry->pool, "Use %d thread%s%s, or %s.",
+                                                  threads, plural(threads),
+                                                  process->rank < 0 ? "" : " per rank", instead));
+}
+
+static void judge(const struct inquiry *inquiry, const struct cgroup_row *cgroup,
+                  const struct series *series)
+{
+    const struct scene *scene = inquiry->scene;
+    struct finding finding = {0};
+    double run = 0;
+    double wait = 0;
+    vec_each (thread, &scene->threads) {
+        if (thread->process->cgroup != cgroup || !thread->process->is_worker)
+            continue;
+        finding_concerns(inquiry, &finding, thread->process);
+        run += to_seconds(MAX(0, thread->run_ns));
+        wait += to_seconds(MAX(0, thread->wait_ns));
+    }
+    int64_t periods = series_rise(series, CGROUP_PERIODS, series->points.at[0], INT64_MAX);
+    int64_t throttled =
+        series_rise(series, CGROUP_THROTTLED_PERIODS, series->points.at[0], INT64_MAX);
+    double quota = (double)cgroup->quota_us / (double)cgroup->period_us;
+    if ((double)periods * (double)cgroup->period_us / 1e6 < SHORTEST_JUDGED_SECONDS ||
+        (scene->waiting_known && wait < LEAST_WAITING * (run + wait)))
+        return;
+    finding.weight = (double)throttled / (double)periods;
+    finding.severity = severity_by_share(finding.weight);
+    finding.summary = pool_printf(inquiry->pool, "A quota of %.3g CPU%s pauses %s", quota,
+                                  quota == 1 ? "" : "s", subjects_phrase(inquiry, &finding));
+    finding_says(inquiry, &finding,
+                 "The cgroup %s, or one above it, ran out of time in %lld of %lld periods of %s.",
+                 cgroup->path ? cgroup->path : "of the job", (long long)throttled,
+                 (long long)periods, format_duration((double)cgroup->period_us / 1e6).text);
+    if (wait > 0)
+        finding_says(inquiry, &finding,
+                     "The job's threads waited %s of the time. A quota limits time, so the CPUs "
+                     "may look free.",
+                     format_share(wait / (run + wait)).text);
+    finding.fix = make_fix(inquiry, finding.processes.at[0], quota);
+    finding_raise(inquiry, &finding);
+}
+
+static void find(const struct inquiry *inquiry)
+{
+    struct map *judged = pool_map(inquiry->pool);
+    vec_each (process, &inquiry->scene->processes) {
+        const struct cgroup_row *cgroup =
+            process->is_worker && process->threads.count ? process->cgroup : NULL;
+        const struct series *series =
+            cgroup ? map_get(inquiry->scene->cgroup_series, cgroup->id) : NULL;
+        if (!series || cgroup->quota_us <= 0 || cgroup->period_us <= 0 ||
+            map_get(judged, cgroup->id))
+            continue;
+        map_put(judged, cgroup->id, judged);
+        judge(inquiry, cgroup, series);
+    }
+}
+
+const struct rule rule_quota_throttled = {
+    .id = "quota-throttled",
+    .title = "The cgroup's CPU quota pauses the job",
+    .explanation = "A quota limits CPU time, not the CPUs that a thread may use, so pools in a "
+                   "container size themselves for the whole host. "
+                   "Once they have used the quota, all threads stop until the next period. The "
+                   "severity goes by the share of periods in which "
+                   "that happened.",
+    .advice =
+        "Start no more threads than the quota has CPUs, or have a cpuset in place of the quota.",
+    .judge_node = find,
+};

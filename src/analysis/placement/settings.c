@@ -1,0 +1,200 @@
+/* Launches that did not do what their settings say. */
+#include <ctype.h>
+#include <string.h>
+
+#include "analysis/fix/layout.h"
+#include "analysis/model/roles.h"
+
+static bool all_items(struct pool *pool, const char *value, bool (*valid)(const char *item))
+{
+    struct words *items = pool_words(pool);
+    words_add_split(items, value, ", \t");
+    words_each (item, items) {
+        for (char *letter = *item; *letter; letter++)
+            *letter = (char)tolower((unsigned char)*letter);
+        if (!valid(*item))
+            return false;
+    }
+    return items->count > 0;
+}
+
+static bool is_policy(const char *item)
+{
+    return listed(item, "true false master primary close spread");
+}
+
+static bool is_count(const char *item)
+{
+    return parse_int(item, 0) > 0;
+}
+
+static bool is_place(const char *item)
+{
+    return listed(item,
+                  "threads threads(* cores cores(* sockets sockets(* ll_caches* numa_domains*") ||
+           !item[strspn(item, "{}!:-0123456789")];
+}
+
+static bool is_waiting(const char *item)
+{
+    return listed(item, "active passive");
+}
+
+static const struct check {
+    const char *name;
+    bool (*valid)(const char *item); /* for a variable of the standard */
+    const char *wanted;
+    const char *runtime; /* for a variable of one runtime */
+    bool binds;
+} checks[] = {
+    {"OMP_PROC_BIND", is_policy, "true, false, close, spread or primary", NULL, true},
+    {"OMP_PLACES", is_place, "threads, cores, sockets or a list such as {0},{1}", NULL, true},
+    {"OMP_NUM_THREADS", is_count, "a positive number", NULL, false},
+    {"OMP_WAIT_POLICY", is_waiting, "active or passive", NULL, false},
+    {"KMP_AFFINITY", NULL, "LLVM's or Intel's OpenMP runtime", LLVM_OPENMP, true},
+    {"KMP_HW_SUBSET", NULL, "LLVM's or Intel's OpenMP runtime", LLVM_OPENMP, true},
+    {"KMP_BLOCKTIME", NULL, "LLVM's or Intel's OpenMP runtime", LLVM_OPENMP, false},
+    {"GOMP_SPINCOUNT", NULL, "GNU's OpenMP runtime", GNU_OPENMP, false},
+};
+
+static struct fix make_fix(const struct inquiry *inquiry, const struct process *process,
+                           const struct check *check)
+{
+    struct relaunch relaunch = relaunch_of(inquiry, process);
+    const struct binding *binding = process->threads.count ? process->threads.at[0]->steady : NULL;
+    /* Under a launcher that does not bind, working OpenMP binding would stack the ranks. */
+    bool shares_cpus =
+        local_ranks(inquiry->scene, process) > 1 &&
+        (!binding || hwloc_bitmap_isincluded(inquiry->scene->granted, binding->cpus));
+    if (check->binds && !shares_cpus && is_one_openmp_team(inquiry->scene, process)) {
+        relaunch_openmp_places(&relaunch, "cores");
+        return relaunch_finish(&relaunch, "Use the portable form.");
+    }
+    relaunch_set(&relaunch, check->name, NULL);
+    return relaunch_finish(
+        &relaunch, check->valid ? "Correct or remove it."
+                                : "Remove it, or use the OMP_ variable that does the same.");
+}
+
+static void judge_setting(const struct inquiry *inquiry, const struct process *process,
+                          const struct check *check, const char *runtime)
+{
+    const char *value = process_variable(process, check->name);
+    if (!value || (check->valid ? all_items(inquiry->pool, value, check->valid)
+                                : process_library(process, check->runtime) != NULL))
+        return;
+    struct finding finding = {.severity = SEVERITY_INFO, .cause = check->name};
+    finding_concerns(inquiry, &finding, process);
+    finding.summary = pool_printf(inquiry->pool, "%s=%s has no effect", check->name, value);
+    if (check->valid)
+        finding_says(inquiry, &finding, "%s expects %s.", runtime, check->wanted);
+    else
+        finding_says(inquiry, &finding, "It is for %s, and this program uses %s.", check->wanted,
+                     runtime);
+    finding.fix = make_fix(inquiry, process, check);
+    finding_raise(inquiry, &finding);
+}
+
+static void judge_foreign_mpi_setting(const struct inquiry *inquiry, const struct process *process)
+{
+    words_each (entry, &process->row->variables) {
+        if (!listed(*entry, "I_MPI_PIN* MV2_CPU_* MV2_ENABLE_AFFINITY*") ||
+            !same(process->row->launcher, "openmpi"))
+            continue;
+        const char *name = pool_printf(inquiry->pool, "%.*s", (int)strcspn(*entry, "="), *entry);
+        struct finding finding = {.severity = SEVERITY_INFO,
+                                  .cause = name,
+                                  .summary =
+                                      pool_printf(inquiry->pool, "%s has no effect", *entry)};
+        finding_concerns(inquiry, &finding, process);
+        finding_says(inquiry, &finding, "It is for %s, and Open MPI started this job.",
+                     name[0] == 'I' ? "Intel MPI" : "MVAPICH");
+        struct relaunch relaunch = relaunch_of(inquiry, process);
+        relaunch_set(&relaunch, name, NULL);
+        finding.fix =
+            relaunch_finish(&relaunch, "Remove it, and bind with --map-by and --bind-to.");
+        finding_raise(inquiry, &finding);
+    }
+}
+
+static void find_setting_ignored(const struct inquiry *inquiry)
+{
+    vec_each (process, &inquiry->scene->processes) {
+        if (!process->is_worker)
+            continue;
+        const char *runtime = process_library(process, OPENMP_LIBRARIES);
+        for (size_t i = 0; runtime && i < COUNT_OF(checks); i++)
+            judge_setting(inquiry, process, &checks[i], runtime);
+        judge_foreign_mpi_setting(inquiry, process);
+    }
+}
+
+const struct rule rule_setting_ignored = {
+    .id = "setting-ignored",
+    .title = "A binding variable has no effect",
+    .explanation = "The variable has a value that the runtime rejects, such as "
+                   "OMP_PROC_BIND=cores, or belongs to a runtime that the program "
+                   "does not use, such as KMP_AFFINITY with libgomp. The program runs on as if it "
+                   "were not set.",
+    .advice = "Use OMP_PLACES and OMP_PROC_BIND, which every OpenMP runtime reads.",
+    .judge_node = find_setting_ignored,
+};
+
+static struct fix match_launcher(const struct inquiry *inquiry, const struct process *process,
+                                 bool is_open_mpi)
+{
+    struct relaunch relaunch = relaunch_of(inquiry, process);
+    if (same(relaunch.dialect->name, "slurm")) {
+        relaunch_replace_option(&relaunch, "--mpi", is_open_mpi ? "--mpi=pmix" : "--mpi=pmi2");
+        return relaunch_finish(&relaunch, "Have srun speak the start-up protocol of the program's "
+                                          "MPI library; srun --mpi=list shows the choice.");
+    }
+    /* Debian and Ubuntu install both MPIs side by side under these names. */
+    const char *own = is_open_mpi ? "mpirun.openmpi" : "mpirun.mpich";
+    const char *ranks = relaunch_option(&relaunch, "-n -np");
+    if (relaunch.launcher->count == 3 && ranks &&
+        listed(relaunch.launcher->at[0], "mpirun.* mpiexec.*")) {
+        words_remove(relaunch.launcher, 0, 1);
+        words_insert(relaunch.launcher, 0, own);
+        relaunch.changed = true;
+    }
+    return relaunch_finish(
+        &relaunch,
+        "Start the program with the mpirun of the MPI that it was built with, or rebuild it.");
+}
+
+static void find_rank_count_mismatch(const struct inquiry *inquiry)
+{
+    struct finding finding = {.severity = SEVERITY_CRITICAL};
+    vec_each (process, &inquiry->scene->processes)
+        if (process->row->size > 1 && process->row->world_size == 1)
+            finding_concerns(inquiry, &finding, process);
+    if (!finding.processes.count)
+        return;
+    const struct process *process = finding.processes.at[0];
+    const char *library = process_library(process, "libmpi.* libmpich* libmpi_*");
+    const struct dialect *dialect =
+        dialect_of(process, launches_line_of(inquiry->launches, inquiry->scene, process));
+    finding.summary =
+        pool_printf(inquiry->pool, "%lld ranks were started, but each believes that it is alone",
+                    (long long)process->row->size);
+    finding_says(inquiry, &finding,
+                 "MPI_COMM_WORLD has one member, so each rank does the whole job, and they may "
+                 "overwrite each other's files.");
+    finding_says(inquiry, &finding, "The program's MPI library (%s) did not recognise %s.",
+                 library ? library : "unknown", dialect->title);
+    finding.fix =
+        match_launcher(inquiry, process, process_library(process, "libopen-pal*") != NULL);
+    finding_raise(inquiry, &finding);
+}
+
+const struct rule rule_rank_count_mismatch = {
+    .id = "rank-count-mismatch",
+    .title = "Each rank believes that it is alone",
+    .explanation = "The launcher started several ranks, but MPI told each that it is rank 0 of 1. "
+                   "The launcher belongs to another MPI than the "
+                   "program, or srun used a start-up protocol that the library does not speak. The "
+                   "job ends without an error.",
+    .advice = "Use the mpirun of the program's own MPI, or the right srun --mpi option.",
+    .judge_node = find_rank_count_mismatch,
+};

@@ -1,0 +1,46 @@
+/* The subcommands, and what they share. Only this folder prints errors and exits. */
+#pragma once
+
+#include <getopt.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/alloc.h"
+
+enum { EXIT_THRESHOLD_MET = 1, EXIT_BAD_INPUT = 2, EXIT_RUN_USAGE = 125 };
+
+struct command {
+    const char *name;
+    const char *summary; /* NULL for one that only jobvet itself runs */
+    const char *usage;
+    const char *options;
+    int (*run)(const struct command *command, int argc, char **argv);
+};
+
+extern const struct command command_run, command_report, command_noise, command_explain,
+    command_doctor;
+extern const struct command command_agent, command_recorder, command_spin;
+
+/* One line on stderr, safe for a terminal. */
+void complain(const char *format, ...) PRINTF_LIKE(1);
+
+/* Complain and point to --help. Returns the exit status for bad usage of this command. */
+int usage_error(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
+
+/* getopt_long() that prints help or a usage error itself, and then exits. A "+" in front of
+ * `letters` stops at the first word that is no option. */
+int next_option(const struct command *command, int argc, char **argv, const char *letters,
+                const struct option *options);
+
+/* Read seconds within a range, or exit with a usage error. */
+int64_t seconds_option(const struct command *command, const char *name, const char *text,
+                       double least, double most);
+
+/* Whether exec would find an executable file for this name. */
+bool program_exists(const char *program);
+
+/* Complain as env does. Returns 126 or 127. */
+int cannot_run(const char *program, int number);
+
+/* The exit status after writing to stdout: `status`, or 2 with a complaint if that failed. */
+int finish_output(int status);

@@ -1,0 +1,162 @@
+/* What can be measured here, found out by trying it. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/cli.h"
+#include "output/page.h"
+#include "record/environment.h"
+#include "record/inbox.h"
+#include "sources/cgroup.h"
+#include "sources/switches.h"
+#include "sources/symbols.h"
+#include "sources/task.h"
+#include "sources/topology.h"
+#include "sources/tracepoints.h"
+
+/* Each returns whether it works, and says in `detail` what was found or why not. */
+
+static bool try_probe(struct pool *pool, struct error *detail)
+{
+    const char *probe = pool_take(pool, find_probe(detail));
+    if (probe)
+        error_set(detail, "%s", probe);
+    return probe != NULL;
+}
+
+static bool try_shared_memory(struct pool *pool, struct error *detail)
+{
+    (void)pool;
+    struct inbox inbox;
+    uint64_t key = (uint64_t)monotonic_ns() ^ (uint64_t)getpid() << 40;
+    signal(SIGXFSZ, SIG_IGN);
+    if (inbox_create(&inbox, key, detail) != ELECTED)
+        return false;
+    inbox_remove(key);
+    channel_unmap(inbox.channel);
+    close(inbox.lock);
+    return true;
+}
+
+static bool try_waiting(struct pool *pool, struct error *detail)
+{
+    int64_t run_ns;
+    int64_t wait_ns;
+    sleep_ns(MICROSECOND);
+    const char *text = pool_take(pool, sysroot_read(&live_system, "/proc/self/schedstat"));
+    return (text && schedstat_parse(text, &run_ns, &wait_ns)) ||
+           !error_set(detail, "/proc/PID/schedstat is absent or all zeroes");
+}
+
+static bool try_migrations(struct pool *pool, struct error *detail)
+{
+    (void)pool;
+    return thread_migrations(getpid(), getpid()) >= 0 ||
+           !error_set(detail, "/proc/PID/sched is absent");
+}
+
+static bool try_topology(struct pool *pool, struct error *detail)
+{
+    const struct topology *topology = topology_load(pool, &live_system, detail);
+    if (topology)
+        error_set(detail, "%zu CPU%s%s", topology->cpus.count,
+                  plural((int64_t)topology->cpus.count),
+                  topology->virtual_machine ? ", under a hypervisor, so it may be inaccurate" : "");
+    return topology != NULL;
+}
+
+static bool try_cgroup(struct pool *pool, struct error *detail)
+{
+    struct cgroup cgroup;
+    cgroup_find(&live_system, pool_take(pool, sysroot_read(&live_system, "/proc/self/cgroup")),
+                &cgroup);
+    const char *cpus = pool_take(pool, cgroup_cpus(&live_system, &cgroup));
+    const char *quota = cgroup.quota_us > 0
+                            ? pool_printf(pool, "a quota of %.3g CPUs",
+                                          (double)cgroup.quota_us / (double)cgroup.period_us)
+                            : "no quota";
+    bool found = cgroup.path != NULL;
+    cgroup_clear(&cgroup);
+    error_set(detail, "%s%s, %s", cpus ? "CPUs " : "no cpuset", cpus ? cpus : "", quota);
+    return found || !error_set(detail, "this process is in no cgroup");
+}
+
+static bool try_switches(struct pool *pool, struct error *detail)
+{
+    (void)pool;
+    struct switches *switches = switches_open(getpid());
+    int number = errno;
+    switches_close(switches);
+    return switches || !error_set(detail, "perf refuses (%s); kernel.perf_event_paranoid is %lld",
+                                  strerror(number),
+                                  (long long)sysroot_read_int(
+                                      &live_system, -1, "/proc/sys/kernel/perf_event_paranoid"));
+}
+
+static bool try_tracepoints(struct pool *pool, struct error *detail)
+{
+    (void)pool;
+    struct tracepoints *tracepoints = tracepoints_open(detail);
+    bool works = tracepoints != NULL;
+    tracepoints_close(tracepoints);
+    return works;
+}
+
+static bool try_symbols(struct pool *pool, struct error *detail)
+{
+    (void)pool;
+    return symbols_available() || !error_set(detail, "this jobvet was built without libdw");
+}
+
+static const struct {
+    const char *title;
+    bool (*attempt)(struct pool *pool, struct error *detail);
+    const char *remedy;
+} checks[] = {
+    {"Probe: thread roles, who bound them, MPI calls", try_probe,
+     "Install jobvet whole, at a path without blanks."},
+    {"Shared memory for the probe", try_shared_memory,
+     "Free 2 MiB in /dev/shm, and 1 MiB for each rank."},
+    {"Waiting for CPUs", try_waiting, "Ask for a kernel with CONFIG_SCHED_INFO."},
+    {"Moves between CPUs", try_migrations, "Ask for a kernel with CONFIG_SCHED_DEBUG."},
+    {"Topology", try_topology, "Check HWLOC_XMLFILE and HWLOC_FSROOT, and that /sys is mounted."},
+    {"Cgroup limits", try_cgroup, "Nothing is needed where there are no cgroups."},
+    {"Spikes: exact times of preemption", try_switches,
+     "Causes are found without it. To have it, ask for: sysctl kernel.perf_event_paranoid=2"},
+    {"Spikes: names of tasks and interrupts", try_tracepoints,
+     "Causes are found without it. To have it, run as root, or with CAP_PERFMON, with tracefs "
+     "mounted and readable at /sys/kernel/tracing."},
+    {"Spikes: file and line of a call", try_symbols,
+     "Install libdw-dev and build again; and compile the program with -g."},
+};
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    next_option(command, argc, argv, ":", (const struct option[]){{0}});
+    if (optind < argc)
+        return usage_error(command, "doctor takes no arguments");
+    struct page page = page_open(stdout);
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        struct error detail = {""};
+        bool works = checks[i].attempt(page.pool, &detail);
+        page_put(&page, works ? CYAN : YELLOW, works ? "ok" : "missing");
+        page_line(&page, 9, "%s", checks[i].title);
+        if (*detail.text)
+            page_line(&page, 11, "%s", detail.text);
+        if (!works)
+            page_line(&page, 11, "%s", checks[i].remedy);
+    }
+    page_close(&page);
+    return finish_output(0);
+}
+
+const struct command command_doctor = {
+    .name = "doctor",
+    .summary = "Say what can be measured here, and how to get the rest",
+    .usage = "",
+    .options = "",
+    .run = run,
+};

@@ -1,0 +1,42 @@
+#include <stdio.h>
+
+#include "base/text.h"
+#include "cli/cli.h"
+
+static const struct command *const commands[] = {
+    &command_run,    &command_report, &command_noise,    &command_explain,
+    &command_doctor, &command_agent,  &command_recorder, &command_spin,
+};
+
+static void print_help(FILE *stream)
+{
+    fputs("Usage: jobvet COMMAND [OPTIONS]\n\nTells you why a job is slow or erratic, and what to "
+          "change.\n\n",
+          stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (commands[i]->summary)
+            fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nStart with 'jobvet run -- PROGRAM'. 'jobvet COMMAND --help' lists the options.\n",
+          stream);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    if (listed(argv[1], "-h --help help")) {
+        print_help(stdout);
+        return finish_output(0);
+    }
+    if (listed(argv[1], "-V --version")) {
+        puts("jobvet " JOBVET_VERSION);
+        return finish_output(0);
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (same(argv[1], commands[i]->name))
+            return commands[i]->run(commands[i], argc - 1, argv + 1);
+    complain("unknown command '%s'. Try 'jobvet --help'", argv[1]);
+    return EXIT_BAD_INPUT;
+}

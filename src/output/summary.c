@@ -1,0 +1,184 @@
+#include <ctype.h>
+#include <string.h>
+
+#include "base/hostlist.h"
+#include "base/units.h"
+#include "output/text.h"
+
+enum { INDENT = 10, SECOND_COLUMN = 44, BRIEF_NOTES = 4 };
+
+static void print_headline(struct page *page, const json_t *job)
+{
+    struct words *hosts = pool_words(page->pool);
+    json_to_words(json_object_get(job, "hosts"), hosts);
+    int64_t ranks = json_get_int(job, "ranks");
+    int64_t threads = json_get_int(job, "threads_per_rank");
+    struct text text = {0};
+    text_printf(&text, "jobvet: %s, ", json_get_text(job, "name"));
+    if (json_get_int(job, "steps") > 1)
+        text_printf(&text, "%lld steps of up to ", (long long)json_get_int(job, "steps"));
+    if (ranks)
+        text_printf(&text, "%lld rank%s x ", (long long)ranks, plural(ranks));
+    text_printf(&text, "%lld thread%s on %s, %s, ", (long long)threads, plural(threads),
+                (char *)pool_take(page->pool, hostlist_fold(hosts)),
+                format_duration(json_get_number(job, "wall_seconds")).text);
+    if (json_has(job, "signal"))
+        text_printf(&text, "signal %d (%s)", (int)json_get_int(job, "signal"),
+                    strsignal((int)json_get_int(job, "signal")));
+    else if (json_has(job, "exit_status"))
+        text_printf(&text, "exit %d", (int)json_get_int(job, "exit_status"));
+    else
+        text_add(&text, "end not seen");
+    page_flow(page, BOLD, 8, "%s", text.at);
+    page_newline(page);
+    pool_take(page->pool, text.at);
+}
+
+static const char *fix_command(struct page *page, const json_t *fix)
+{
+    struct text unset = {0};
+    struct text set = {0};
+    const char *name;
+    json_t *value;
+    json_object_foreach (json_object_get(fix, "env"), name, value) {
+        struct text *text = json_is_string(value) ? &set : &unset;
+        text_add(text, text == &set ? "" : "-u ");
+        text_add_quoted(text, name);
+        if (json_is_string(value)) {
+            text_add(text, "=");
+            text_add_quoted(text, json_string_value(value));
+        }
+        text_add(text, " ");
+    }
+    bool needs_env = unset.length;
+    return pool_printf(page->pool, "%s%s%s%s", needs_env ? "env " : "",
+                       (char *)pool_take(page->pool, text_take(&unset)),
+                       (char *)pool_take(page->pool, text_take(&set)),
+                       page_command(page, json_object_get(fix, "command")));
+}
+
+static void print_finding(struct page *page, const json_t *finding, bool in_full)
+{
+    char *severity = pool_copy(page->pool, json_get_text(finding, "severity"));
+    const char *id = json_get_text(finding, "id");
+    enum style style = same(severity, "critical") ? RED : same(severity, "warning") ? YELLOW : CYAN;
+    for (char *letter = severity; *letter; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    page_put(page, style, "%s", severity);
+    page_tab(page, INDENT);
+    page_flow(page, in_full ? BOLD : PLAIN, INDENT, "%s", json_get_text(finding, "summary"));
+    if (page->column + 2 + (int)strlen(id) > PAGE_WIDTH)
+        page_newline(page);
+    page_tab(page, PAGE_WIDTH - (int)strlen(id));
+    page_put(page, FAINT, "%s", id);
+    page_newline(page);
+    if (!in_full)
+        return;
+    json_each (line, json_object_get(finding, "evidence"))
+        page_line(page, INDENT, "%s", json_string_value(line));
+    const json_t *fix = json_object_get(finding, "fix");
+    if (json_has(fix, "text"))
+        page_line(page, INDENT, "%s", json_get_text(fix, "text"));
+    if (json_has(fix, "command")) {
+        page_tab(page, INDENT);
+        page_put(page, PLAIN, "Try:  ");
+        page_put(page, BOLD, "%s", fix_command(page, fix)); /* on one line, to be copied */
+        page_newline(page);
+    }
+}
+
+void print_findings(struct page *page, const json_t *findings, bool brief)
+{
+    size_t notes = 0;
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        bool in_full = !brief || !same(json_get_text(finding, "severity"), "info");
+        if (in_full || notes++ == 0)
+            page_newline(page);
+        if (notes <= BRIEF_NOTES)
+            print_finding(page, finding, in_full);
+    }
+    if (notes > BRIEF_NOTES)
+        page_line(page, INDENT, "and %zu more", notes - BRIEF_NOTES);
+}
+
+static void print_label(struct page *page, int column, const char *label)
+{
+    page_tab(page, column);
+    page_put(page, BOLD, "%s", label);
+    page_tab(page, column + 8);
+}
+
+static void print_mpi(struct page *page, const json_t *report)
+{
+    const json_t *share = json_object_get(json_object_get(report, "metrics"), "mpi_share");
+    const json_t *worst = json_array_get(json_object_get(report, "spikes"), 0);
+    json_each (spike, json_object_get(report, "spikes"))
+        if (json_get_bool(worst, "incidental") && !json_get_bool(spike, "incidental"))
+            worst = spike;
+    if (!json_has(share, "value") && !worst)
+        return;
+    print_label(page, 0, json_has(share, "value") ? "MPI" : "Marks");
+    if (json_has(share, "value"))
+        page_flow(page, PLAIN, 8, "%s of the time, imbalance %s; ",
+                  format_share(json_get_number(share, "value")).text,
+                  format_share(json_get_number(json_object_get(json_object_get(report, "metrics"),
+                                                               "mpi_imbalance"),
+                                               "value"))
+                      .text);
+    if (worst)
+        page_flow(page, PLAIN, 8, "worst spike: %s (usually %s)", json_get_text(worst, "summary"),
+                  format_duration(json_get_number(worst, "usual_ns") / 1e9).text);
+    else
+        page_flow(page, PLAIN, 8, "no spikes");
+    page_newline(page);
+}
+
+static void print_figures(struct page *page, const json_t *report)
+{
+    const json_t *metrics = json_object_get(report, "metrics");
+    const json_t *busy = json_object_get(metrics, "cpus_busy");
+    const json_t *load = json_object_get(metrics, "cpu_load");
+    const json_t *memory = json_object_get(metrics, "memory_peak_bytes");
+    print_label(page, 0, "CPU");
+    if (json_has(busy, "value"))
+        page_put(page, PLAIN, "%.2f of %lld busy, ", json_get_number(busy, "value"),
+                 (long long)json_get_int(json_object_get(report, "job"), "granted_cpus"));
+    if (json_has(load, "value"))
+        page_put(page, PLAIN, "load %.2f", json_get_number(load, "value"));
+    else
+        page_put(page, PLAIN, "load not measured");
+    print_label(page, SECOND_COLUMN, "Memory");
+    if (json_has(memory, "value"))
+        page_put(page, PLAIN, "%s%s peak", json_get_bool(memory, "estimated") ? "about " : "",
+                 format_bytes(json_get_number(memory, "value")).text);
+    else
+        page_put(page, PLAIN, "not measured");
+    page_newline(page);
+    print_mpi(page, report);
+}
+
+void print_notes(struct page *page, const json_t *notes)
+{
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+        page_put(page, YELLOW, "Note");
+        page_line(page, 8, "%s", json_get_text(json_array_get(notes, i), "text"));
+    }
+}
+
+void print_summary(struct page *page, const json_t *report, bool brief)
+{
+    const json_t *findings = json_object_get(report, "findings");
+    print_headline(page, json_object_get(report, "job"));
+    if (!listed(json_get_text(json_array_get(findings, 0), "severity"), "warning critical")) {
+        page_newline(page);
+        page_line(page, 0,
+                  json_get_bool(json_object_get(report, "job"), "judged")
+                      ? "No warnings."
+                      : "No warnings, but the job was too short to be judged.");
+    }
+    print_findings(page, findings, brief);
+    page_newline(page);
+    print_figures(page, report);
+    print_notes(page, json_object_get(report, "notes"));
+}

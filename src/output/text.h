@@ -1,0 +1,19 @@
+/* The report's document as text. These decide nothing: they show what the document says. */
+#pragma once
+
+#include "output/page.h"
+
+/* summary.c: the verdict. In brief, notes of severity info take a line each. */
+void print_summary(struct page *page, const json_t *report, bool brief);
+void print_findings(struct page *page, const json_t *findings, bool brief);
+void print_notes(struct page *page, const json_t *notes);
+
+/* placement.c: the launch, its variables, and each node's processes and threads. */
+void print_placement(struct page *page, const json_t *report);
+
+/* map.c: one entry of a node's "placements". */
+void print_map(struct page *page, const json_t *node, const json_t *placement);
+
+/* latency.c: calls, totals by cause and spikes; and the document of `jobvet noise`. */
+void print_latency(struct page *page, const json_t *report);
+void print_noise(struct page *page, const json_t *noise);
