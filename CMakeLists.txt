@@ -25,7 +25,7 @@ file(GLOB probe_sources CONFIGURE_DEPENDS src/probe/*.c)
 # flags are not the build type's to choose.
 function(add_probe name)
   add_library(${name} MODULE ${probe_sources} ${protocol_sources})
-  target_include_directories(${name} PRIVATE src)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${name} PRIVATE -O2 -foptimize-sibling-calls -ffreestanding
     -fvisibility=hidden -ftls-model=initial-exec -fno-stack-protector -fno-sanitize=all
     -fasynchronous-unwind-tables -U_FORTIFY_SOURCE

@@ -38,13 +38,13 @@ static inline const struct jobvet_marks *jobvet_marks_find(void)
 }
 
 /* Begin a region. `name` must be a string constant; its first 63 bytes are kept. Regions nest up to
- * 8 deep, and a thread can use 64 names. */
-static inline __attribute__((always_inline)) void jobvet_begin(const char *name)
-{
-    const struct jobvet_marks *marks = jobvet_marks_find();
-    if (marks)
-        marks->begin(name);
-}
+ * 8 deep, and a thread can use 64 names. A macro, so that a spike names the caller's line. */
+#define jobvet_begin(name)                                                                         \
+    do {                                                                                           \
+        const struct jobvet_marks *jobvet_marks_found = jobvet_marks_find();                       \
+        if (jobvet_marks_found)                                                                    \
+            jobvet_marks_found->begin(name);                                                       \
+    } while (0)
 
 /* End this thread's innermost region. */
 static inline void jobvet_end(void)

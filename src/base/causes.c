@@ -26,6 +26,9 @@ const char *const cause_names[CAUSES] = {
 /* A quota pauses a group until its next period; a shorter wait was some other task. */
 #define LEAST_THROTTLE (500 * MICROSECOND)
 
+#define LONGEST_YIELD (100 * MICROSECOND)
+enum { FEWEST_YIELDS = 8 };
+
 enum certainty { INFERRED, MEASURED };
 
 /* Give up to `ns` of what is still unexplained to a cause. */
@@ -41,6 +44,14 @@ static void assign(struct breakdown *breakdown, enum cause cause, int64_t ns,
 static int64_t times(int64_t count, int64_t cost)
 {
     return MAX(0, MIN(count, INT32_MAX)) * cost;
+}
+
+/* An MPI that waits by calling sched_yield() shows as a run of brief preemptions, far more frequent
+ * than the scheduler's own. Those are the effect of a wait and not its cause. */
+static bool yields(const struct evidence *evidence)
+{
+    return evidence->flags & EVIDENCE_IN_CALL && evidence->preemptions >= FEWEST_YIELDS &&
+           evidence->off_cpu_ns / evidence->preemptions < LONGEST_YIELD;
 }
 
 /* Time spent runnable but not running. */
@@ -131,6 +142,9 @@ struct breakdown explain_span(const struct evidence *evidence)
     if (!(evidence->flags & EVIDENCE_IN_CALL))
         excess = MAX(excess, waiting);
     struct breakdown breakdown = {.excess_ns = excess, .ns[CAUSE_UNEXPLAINED] = excess};
+
+    if (yields(evidence))
+        return breakdown;
 
     /* What was timed comes first, then what was only counted. */
     int64_t switches = MAX(0, evidence->sleeps) + MAX(waiting > 0, evidence->preemptions);

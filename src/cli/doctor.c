@@ -62,9 +62,9 @@ static bool try_topology(struct pool *pool, struct error *detail)
 {
     const struct topology *topology = topology_load(pool, &live_system, detail);
     if (topology)
-        error_set(detail, "%zu CPU%s%s", topology->cpus.count,
-                  plural((int64_t)topology->cpus.count),
-                  topology->virtual_machine ? ", under a hypervisor, so it may be inaccurate" : "");
+        error_set(
+            detail, "%zu CPU%s%s", topology->cpus.count, plural((int64_t)topology->cpus.count),
+            under_hypervisor(&live_system) ? ", under a hypervisor, so it may be inaccurate" : "");
     return topology != NULL;
 }
 

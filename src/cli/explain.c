@@ -11,8 +11,8 @@ static void print_reference(struct page *page)
     page_newline(page);
     page_line(page, 0,
               "Unless its entry says otherwise, a finding is a warning once it costs 5 %% of the "
-              "time of the threads involved and critical from 25 %%, "
-              "provided that it lasts %.1f s. The most specific cause comes first.",
+              "time of the threads involved and critical from 25 %%, provided that it lasts %.1f "
+              "s. The most specific cause comes first.",
               SHORTEST_JUDGED_SECONDS);
     for (const struct rule *const *rule = rules; *rule; rule++) {
         page_heading(page, "## %s", (*rule)->id);

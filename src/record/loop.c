@@ -10,6 +10,7 @@
 #include "record/census.h"
 #include "record/directory.h"
 #include "record/node.h"
+#include "sources/topology.h"
 
 /* With the slowest sampling, this keeps what SIGKILL loses under 5 s. */
 #define COMMIT_NS SECOND
@@ -73,6 +74,8 @@ static void sample(struct recorder *recorder)
     job_store(job);
     store_sample(job->store, now);
     recorder->sampled_ns = now;
+    if (job->roots_seen)
+        node_store_topology(recorder->node);
     recorder->in_the_way = !node_step_aside(recorder->node, job->busy_cpus);
 }
 
@@ -173,7 +176,7 @@ void record_until_done(const struct recorder_setup *setup, struct inbox *inbox, 
     struct recorder recorder = {.setup = setup, .inbox = inbox, .census = census_create()};
     job_init(&recorder.job, store, start_ns);
     recorder.node = node_create(store, start_ns);
-    recorder.calls = calls_create(&recorder.job, &setup->ticket, node_is_virtual(recorder.node));
+    recorder.calls = calls_create(&recorder.job, &setup->ticket, under_hypervisor(&live_system));
     store_fact_int(store, "preloaded",
                    inbox->lock >= 0 && !(setup->ticket.options & TICKET_NO_PRELOAD));
     store_fact_int(store, "mpi_timed", !(setup->ticket.options & TICKET_NO_MPI));

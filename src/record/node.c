@@ -13,7 +13,7 @@
 struct node {
     struct pool *pool;
     struct store_writer *store;
-    bool virtual_machine;
+    bool has_topology;
     hwloc_bitmap_t usable, chosen, wanted;
     int stat;
     struct text text;
@@ -41,8 +41,11 @@ static const char *widen_own_binding(struct node *node)
     return allowed;
 }
 
-static void store_topology(struct node *node)
+void node_store_topology(struct node *node)
 {
+    if (node->has_topology)
+        return;
+    node->has_topology = true;
     struct pool *pool = pool_create();
     struct error error;
     const struct topology *topology = topology_load(pool, &live_system, &error);
@@ -57,9 +60,7 @@ static void store_topology(struct node *node)
         }
         if (cpus_count(ordinary))
             node->usable = ordinary;
-        node->virtual_machine = topology->virtual_machine;
         store_fact(node->store, "cpu_model", topology->model);
-        store_fact_int(node->store, "virtual", topology->virtual_machine);
     } else {
         store_fact(node->store, "topology_failure", error.text);
     }
@@ -79,11 +80,11 @@ struct node *node_create(struct store_writer *store, int64_t start_ns)
     uname(&names);
     store_fact(store, "host", names.nodename);
     store_fact(store, "kernel", names.release);
+    store_fact_int(store, "virtual", under_hypervisor(&live_system));
     store_fact(store, "jobvet", JOBVET_VERSION);
     store_fact_int(store, "monotonic_start_ns", start_ns);
     store_fact_int(store, "unix_start_ns", clock_ns(CLOCK_REALTIME) - (monotonic_ns() - start_ns));
     store_fact(store, "allowed_cpus", widen_own_binding(node));
-    store_topology(node);
     return node;
 }
 
@@ -129,9 +130,4 @@ bool node_step_aside(struct node *node, hwloc_const_bitmap_t busy)
         bind_self(node->wanted);
     hwloc_bitmap_copy(node->chosen, node->wanted);
     return any;
-}
-
-bool node_is_virtual(const struct node *node)
-{
-    return node->virtual_machine;
 }

@@ -5,7 +5,7 @@
 
 struct node;
 
-/* Store the facts and the topology. */
+/* Store the facts. */
 struct node *node_create(struct store_writer *store, int64_t start_ns);
 void node_destroy(struct node *node);
 
@@ -16,4 +16,6 @@ void node_sample(struct node *node, const struct job *job);
  * there are. */
 bool node_step_aside(struct node *node, hwloc_const_bitmap_t busy);
 
-bool node_is_virtual(const struct node *node);
+/* Does nothing the second time. It is slow on a large node, so the first sample does not wait for
+ * it. */
+void node_store_topology(struct node *node);

@@ -53,7 +53,7 @@ static struct topology_cpu describe(hwloc_topology_t machine, hwloc_obj_t cpu)
     };
 }
 
-static bool is_virtual(struct pool *pool, const struct sysroot *root)
+bool under_hypervisor(const struct sysroot *root)
 {
 #if defined(__x86_64__)
     /* CPUID, because reading /proc/cpuinfo interrupts every CPU on some kernels. */
@@ -63,9 +63,12 @@ static bool is_virtual(struct pool *pool, const struct sysroot *root)
         return c >> 31;
     }
 #endif
-    const char *vendor = pool_take(pool, sysroot_read(root, "/sys/class/dmi/id/sys_vendor"));
-    return pool_take(pool, sysroot_read(root, "/sys/hypervisor/type")) ||
-           listed(vendor, "QEMU VMware* Xen Google Microsoft*");
+    char *vendor = sysroot_read(root, "/sys/class/dmi/id/sys_vendor");
+    char *type = sysroot_read(root, "/sys/hypervisor/type");
+    bool found = type || listed(vendor, "QEMU VMware* Xen Google Microsoft*");
+    free(vendor);
+    free(type);
+    return found;
 }
 
 struct topology *topology_load(struct pool *pool, const struct sysroot *root, struct error *error)
@@ -101,6 +104,5 @@ struct topology *topology_load(struct pool *pool, const struct sysroot *root, st
     hwloc_obj_t package = hwloc_get_obj_by_type(machine, HWLOC_OBJ_PACKAGE, 0);
     topology->model =
         hwloc_obj_get_info_by_name(package ? package : hwloc_get_root_obj(machine), "CPUModel");
-    topology->virtual_machine = is_virtual(pool, root);
     return topology;
 }

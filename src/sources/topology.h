@@ -15,8 +15,9 @@ struct topology_cpu {
 struct topology {
     VEC(struct topology_cpu) cpus; /* all that are online, also those that the cgroup forbids */
     const char *model;
-    bool virtual_machine;
 };
+
+bool under_hypervisor(const struct sysroot *root);
 
 /* The result belongs to the pool. NULL on failure. Sets HWLOC_PLUGINS_PATH. */
 struct topology *topology_load(struct pool *pool, const struct sysroot *root, struct error *error);

@@ -99,11 +99,11 @@ struct store_writer *store_create(const char *directory, const char *stem, struc
     /* Cluster file systems often lack locks and shared mappings. The order matters: without the
      * exclusive mode first, SQLite silently stays with a rollback journal. */
     check(writer, sqlite3_open_v2(writer->path, &writer->db, SQLITE_OPEN_READWRITE, "unix-none"));
-    char *settings = xasprintf("PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=OFF; PRAGMA "
-                               "application_id=%d; PRAGMA user_version=%d;"
-                               "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA "
-                               "wal_autocheckpoint=100; PRAGMA temp_store=MEMORY; BEGIN",
-                               APPLICATION_ID, FORMAT_VERSION);
+    char *settings = xasprintf(
+        "PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=OFF; PRAGMA application_id=%d; PRAGMA "
+        "user_version=%d;PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA "
+        "wal_autocheckpoint=100; PRAGMA temp_store=MEMORY; BEGIN",
+        APPLICATION_ID, FORMAT_VERSION);
     execute(writer, settings);
     free(settings);
     execute(writer, embedded_schema_sql);
@@ -199,12 +199,11 @@ static void thin_one_sample(struct store_writer *writer)
     for (size_t i = 2; i < writer->sample_times.count - RECENT_SAMPLES; i++)
         if (times[i + 1] - times[i - 1] < times[victim + 1] - times[victim - 1])
             victim = i;
-    char *sql =
-        xasprintf("INSERT OR REPLACE INTO raw_samples SELECT %2$lld, kind, overlay(data, "
-                  "(SELECT data FROM raw_samples WHERE time_ns = %2$lld AND kind = old.kind)) "
-                  "FROM raw_samples AS old WHERE time_ns = %1$lld;"
-                  "DELETE FROM raw_samples WHERE time_ns = %1$lld",
-                  (long long)times[victim], (long long)times[victim + 1]);
+    char *sql = xasprintf(
+        "INSERT OR REPLACE INTO raw_samples SELECT %2$lld, kind, overlay(data, (SELECT data FROM "
+        "raw_samples WHERE time_ns = %2$lld AND kind = old.kind)) FROM raw_samples AS old WHERE "
+        "time_ns = %1$lld;DELETE FROM raw_samples WHERE time_ns = %1$lld",
+        (long long)times[victim], (long long)times[victim + 1]);
     execute(writer, sql);
     free(sql);
     memmove(times + victim, times + victim + 1,
@@ -232,12 +231,11 @@ void store_sample(struct store_writer *writer, int64_t time_ns)
 
 int64_t store_thin_outliers(struct store_writer *writer, int64_t window_ns, int64_t keep)
 {
-    char *sql = xasprintf(
-        "DELETE FROM raw_outliers WHERE id IN (SELECT id FROM (SELECT id, row_number() OVER "
-        "(PARTITION BY thread, shelf, (start_ns + duration_ns) / %lld ORDER BY excess_ns DESC) AS "
-        "place "
-        "FROM raw_outliers) WHERE place > %lld)",
-        (long long)window_ns, (long long)keep);
+    char *sql =
+        xasprintf("DELETE FROM raw_outliers WHERE id IN (SELECT id FROM (SELECT id, row_number() "
+                  "OVER (PARTITION BY thread, shelf, (start_ns + duration_ns) / %lld ORDER BY "
+                  "excess_ns DESC) AS place FROM raw_outliers) WHERE place > %lld)",
+                  (long long)window_ns, (long long)keep);
     execute(writer, sql);
     free(sql);
     sqlite3_stmt *count = prepare(writer, "SELECT count(*) FROM raw_outliers");

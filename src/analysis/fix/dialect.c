@@ -70,8 +70,8 @@ static const struct dialect dialects[] = {
      .title = "srun",
      .example = "srun",
      .flags = "-l --label -u --unbuffered -v --verbose -Q --quiet -K --kill-on-bad-exit -O "
-              "--overcommit -s --oversubscribe --overlap "
-              "--exact --exclusive --pty --multi-prog -E --preserve-env -k --no-kill",
+              "--overcommit -s --oversubscribe --overlap --exact --exclusive --pty --multi-prog -E "
+              "--preserve-env -k --no-kill",
      .binding_options = "-c --cpus-per-task --cpu-bind --cpu_bind --hint --threads-per-core",
      .binding_variables = "SLURM_HINT SRUN_CPUS_PER_TASK",
      .layouts = {"-c %P --cpu-bind=cores", "-c %P --cpu-bind=cores", "--cpu-bind=threads",

@@ -193,10 +193,9 @@ const struct rule rule_latency_noise = {
     .title = "The system delays a rank, and the others wait for it",
     .explanation =
         "Calls, the work between them or marked regions took longer than is usual at their site, "
-        "for one cause such as preemption or "
-        "page faults. The time is counted on the rank that lost it. Under 5 % of that rank's time "
-        "it is a note. Page faults and "
-        "sleeps are the program's own doing, and are a warning only if they recur with a period.",
+        "for one cause such as preemption or page faults. The time is counted on the rank that "
+        "lost it. Under 5 % of that rank's time it is a note. Page faults and sleeps are the "
+        "program's own doing, and are a warning only if they recur with a period.",
     .advice = "It depends on the cause, and the finding says how. jobvet noise measures a node "
               "without the program.",
     .judge_job = find_noise,
@@ -257,10 +256,9 @@ static void find_imbalance(const struct inquiry *inquiry)
 const struct rule rule_mpi_imbalance = {
     .id = "mpi-imbalance",
     .title = "Ranks wait in MPI for one that has more work",
-    .explanation =
-        "The rank that spends least time in MPI is the one that the others wait for. What they "
-        "spend beyond it, less the noise on that "
-        "rank, is imbalance. It is a note from 5 % of all ranks' time and a warning from 25 %.",
+    .explanation = "The rank that spends least time in MPI is the one that the others wait for. "
+                   "What they spend beyond it, less the noise on that rank, is imbalance. It is a "
+                   "note from 5 % of all ranks' time and a warning from 25 %.",
     .advice = "Spread the work more evenly, or shorten serial phases.",
     .judge_job = find_imbalance,
 };

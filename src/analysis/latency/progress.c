@@ -116,10 +116,9 @@ const struct rule rule_no_progress = {
     .id = "no-progress",
     .title = "The job is stuck in MPI",
     .explanation = "When the job was last seen, running or killed, every rank had been inside one "
-                   "MPI call for at least 30 s, or had ended. A "
-                   "serial phase is not this, because one rank is outside MPI; nor is a long "
-                   "MPI-IO call. A rank that waits by polling with "
-                   "MPI_Test counts as working.",
+                   "MPI call for at least 30 s, or had ended. A serial phase is not this, because "
+                   "one rank is outside MPI; nor is a long MPI-IO call. A rank that waits by "
+                   "polling with MPI_Test counts as working.",
     .advice = "Look for a receive without a send, or for collectives that ranks call in different "
               "orders.",
     .judge_job = find,

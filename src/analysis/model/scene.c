@@ -94,7 +94,9 @@ static void load_bindings(struct scene *scene)
 static void find_room(struct scene *scene)
 {
     struct pool *pool = scene->pool;
+    hwloc_const_bitmap_t isolated = scene->machine.isolated;
     hwloc_bitmap_t bound = cpus_empty(pool);
+    hwloc_bitmap_t chosen = cpus_empty(pool); /* bindings that took a thread to an isolated CPU */
     scene->allowed = cpus_empty(pool);
     vec_each (process, &scene->processes) {
         if (!process->is_worker)
@@ -104,9 +106,14 @@ static void find_room(struct scene *scene)
                             process_variable(process, "FLUX_JOB_ID");
         if (process->cgroup)
             cpus_add(scene->allowed, cpus_parse(pool, process->cgroup->cpus));
-        vec_each (thread, &process->threads)
-            if ((*thread)->steady)
-                cpus_add(bound, (*thread)->steady->cpus);
+        vec_each (thread, &process->threads) {
+            if (!(*thread)->steady)
+                continue;
+            cpus_add(bound, (*thread)->steady->cpus);
+            if (hwloc_bitmap_isincluded((*thread)->steady->cpus, isolated) ||
+                cpus_have(isolated, series_at((*thread)->series, THREAD_CPU, INT64_MAX)))
+                cpus_add(chosen, (*thread)->steady->cpus);
+        }
     }
     if (!cpus_count(scene->allowed))
         scene->allowed = cpus_parse(pool, store_get_fact(scene->reader, "allowed_cpus"));
@@ -121,6 +128,9 @@ static void find_room(struct scene *scene)
         cpus_parse(pool, store_get_fact(scene->reader, is_outer ? "start_cpus" : "launcher_cpus"));
     scene->granted = cpus_and(pool, cpus_count(start) ? start : ordinary, scene->allowed);
     cpus_add(scene->granted, bound);
+    /* A wide binding may hold isolated CPUs, but the kernel moves no thread there. */
+    scene->granted = cpus_without(pool, scene->granted, isolated);
+    cpus_add(scene->granted, chosen);
     scene->room = cpus_copy(pool, scene->granted);
     if (!scene->scheduled)
         cpus_add(scene->room, ordinary);

@@ -106,6 +106,7 @@ static enum contention_kind classify(const struct search *search, hwloc_const_bi
     bool several_ranks = false;
     bool several_pools = false;
     bool threaded = false;
+    bool any_rank = false;
     double helper_demand = 0;
     vec_each (seat, &search->inside) {
         const struct activity *activity = (*seat)->activity;
@@ -121,6 +122,7 @@ static enum contention_kind classify(const struct search *search, hwloc_const_bi
             *telling = activity;
         }
         several_ranks |= thread->process->leader != first->process->leader;
+        any_rank |= thread->process->rank >= 0;
         threaded |= thread->role != ROLE_MAIN && !is_helper(thread->role);
         several_pools |=
             pool_variable(thread) && first_pool && !same(pool_variable(thread), first_pool);
@@ -130,7 +132,7 @@ static enum contention_kind classify(const struct search *search, hwloc_const_bi
         return CONTENTION_HELPER;
     *telling = search->inside.at[search->inside.count - 1]->activity;
     bool no_room = hwloc_bitmap_isincluded(search->scene->room, cpus);
-    bool is_process_pool = several_ranks && first->process->rank < 0;
+    bool is_process_pool = several_ranks && !any_rank;
     if (no_room && (several_pools || (several_ranks && threaded) || is_process_pool))
         return CONTENTION_POOLS;
     return several_ranks ? CONTENTION_RANKS : CONTENTION_THREADS;

@@ -60,6 +60,9 @@ static void find_smt_packed(const struct inquiry *inquiry)
         active_ns += interval->active.count ? interval->end_ns - interval->start_ns : 0;
     }
     hwloc_const_bitmap_t idle = idle_cores(scene, packed);
+    /* Whoever chose isolated CPUs does not want the others. */
+    if (hwloc_bitmap_isincluded(packed, scene->machine.isolated))
+        idle = cpus_and(inquiry->pool, idle, scene->machine.isolated);
     int idle_count = machine_core_count(&scene->machine, idle);
     if (!example || to_seconds(packed_ns) < SHORTEST_JUDGED_SECONDS || packed_ns < active_ns / 10 ||
         2 * idle_count < machine_core_count(&scene->machine, packed))
@@ -89,10 +92,10 @@ static void find_smt_packed(const struct inquiry *inquiry)
 const struct rule rule_smt_packed = {
     .id = "smt-packed",
     .title = "Busy threads share cores while other cores are idle",
-    .explanation = "The hardware threads of a core share its execution units. No thread waits, so "
-                   "nothing looks wrong, but each runs slower "
-                   "than it would on a core of its own. libgomp does this with OMP_PROC_BIND=true "
-                   "where siblings have adjacent numbers.",
+    .explanation =
+        "The hardware threads of a core share its execution units. No thread waits, so nothing "
+        "looks wrong, but each runs slower than it would on a core of its own. libgomp does this "
+        "with OMP_PROC_BIND=true where siblings have adjacent numbers.",
     .advice = "Bind to cores: OMP_PLACES=cores, or the launcher's option for that.",
     .judge_node = find_smt_packed,
 };
@@ -183,11 +186,10 @@ const struct rule rule_allocated_cpus_idle = {
     .id = "allocated-cpus-idle",
     .title = "Cores that the job was granted lie outside every binding",
     .explanation = "More than a quarter of the job's cores were idle, and none of its threads was "
-                   "allowed on them. Nothing waits, because a "
-                   "runtime that is bound to one core starts one thread. It is a warning where a "
-                   "scheduler granted the cores; elsewhere it is "
-                   "noted only if OpenMP sized its pool by the binding. Cores that are left empty "
-                   "evenly, for memory bandwidth, do not count.",
+                   "allowed on them. Nothing waits, because a runtime that is bound to one core "
+                   "starts one thread. It is a warning where a scheduler granted the cores; "
+                   "elsewhere it is noted only if OpenMP sized its pool by the binding. Cores that "
+                   "are left empty evenly, for memory bandwidth, do not count.",
     .advice = "Give each rank more cores and threads, or ask for fewer.",
     .judge_node = find_allocated_cpus_idle,
 };
@@ -254,8 +256,7 @@ const struct rule rule_mixed_core_types = {
     .id = "mixed-core-types",
     .title = "One team runs on cores of unequal speed",
     .explanation = "On a hybrid CPU, threads or ranks that get equal shares of work finish at "
-                   "different times, and the fast cores wait for the "
-                   "slow ones.",
+                   "different times, and the fast cores wait for the slow ones.",
     .advice = "Keep to the fast cores, or share out the work dynamically.",
     .judge_node = find_mixed_core_types,
 };

@@ -119,8 +119,8 @@ const struct rule rule_foreign_load = {
     .id = "foreign-load",
     .title = "Processes outside the job compete for its CPUs",
     .explanation = "The job's threads waited for CPUs more than its own threads, a quota or "
-                   "isolation explain, and something else ran on those "
-                   "CPUs. Other ranks and steps of the same recording do not count as foreign.",
+                   "isolation explain, and something else ran on those CPUs. Other ranks and steps "
+                   "of the same recording do not count as foreign.",
     .advice = "Stop or move the other processes, move the job, or ask for whole nodes.",
     .judge_node = find,
 };

@@ -56,8 +56,8 @@ const struct rule rule_busy_helper = {
     .id = "busy-helper",
     .title = "A busy MPI helper thread takes CPU time from the work",
     .explanation = "MPI libraries start helper threads, which normally sleep and are then ignored. "
-                   "With asynchronous progress, one spins. It "
-                   "inherits its rank's binding, and so competes with the rank.",
+                   "With asynchronous progress, one spins. It inherits its rank's binding, and so "
+                   "competes with the rank.",
     .advice =
         "Give each rank one core more than it has threads, or switch asynchronous progress off.",
     .judge_node = find,

@@ -87,10 +87,9 @@ static void find(const struct inquiry *inquiry)
 const struct rule rule_inherited_narrow_mask = {
     .id = "inherited-narrow-mask",
     .title = "Threads or children inherit a binding that was meant for their creator",
-    .explanation =
-        "With OpenMP binding on, the runtime pins the first thread to one place. Other threads and "
-        "child processes that it starts "
-        "inherit that place, and then wait for each other, or size their own pools to it.",
+    .explanation = "With OpenMP binding on, the runtime pins the first thread to one place. Other "
+                   "threads and child processes that it starts inherit that place, and then wait "
+                   "for each other, or size their own pools to it.",
     .advice = "Unset OMP_PROC_BIND, OMP_PLACES and GOMP_CPU_AFFINITY and bind with the launcher, "
               "or restore the mask before starting them.",
     .judge_node = find,

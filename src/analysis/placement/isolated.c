@@ -53,8 +53,8 @@ const struct rule rule_stacked_on_isolated = {
     .id = "stacked-on-isolated",
     .title = "Threads pile up on one isolated CPU",
     .explanation = "The kernel does not balance load on CPUs that isolcpus has set aside. Threads "
-                   "that may use several of them all stay on the "
-                   "one where they began, although their bindings look right.",
+                   "that may use several of them all stay on the one where they began, although "
+                   "their bindings look right.",
     .advice = "Bind each thread to a single CPU, for OpenMP with OMP_PLACES=threads and "
               "OMP_PROC_BIND=close.",
     .judge_node = find,

@@ -75,10 +75,9 @@ const struct rule rule_binding_overridden = {
     .title = "A later binding leaves the one that was inherited",
     .explanation =
         "Two parties bind the same threads, and the second ignores the first: a runtime that pins "
-        "by its own numbering, taskset "
-        "inside a launcher, or a launcher inside taskset. Tools that report the launcher's binding "
-        "then show the wrong CPUs. It is a "
-        "warning if the threads then wait for each other. Masks that last under 40 ms are ignored.",
+        "by its own numbering, taskset inside a launcher, or a launcher inside taskset. Tools that "
+        "report the launcher's binding then show the wrong CPUs. It is a warning if the threads "
+        "then wait for each other. Masks that last under 40 ms are ignored.",
     .advice = "Let only one of them bind.",
     .judge_node = find,
 };

@@ -2,9 +2,6 @@
 #include "analysis/placement/contention.h"
 #include "base/units.h"
 
-/* A cgroup can be shared, so the job itself must have waited for this share of its demand. */
-#define LEAST_WAITING 0.02
-
 static struct fix make_fix(const struct inquiry *inquiry, const struct process *process,
                            double quota)
 {
@@ -39,10 +36,12 @@ static void judge(const struct inquiry *inquiry, const struct cgroup_row *cgroup
     int64_t throttled =
         series_rise(series, CGROUP_THROTTLED_PERIODS, series->points.at[0], INT64_MAX);
     double quota = (double)cgroup->quota_us / (double)cgroup->period_us;
-    if ((double)periods * (double)cgroup->period_us / 1e6 < SHORTEST_JUDGED_SECONDS ||
-        (scene->waiting_known && wait < LEAST_WAITING * (run + wait)))
+    if ((double)periods * (double)cgroup->period_us / 1e6 < SHORTEST_JUDGED_SECONDS)
         return;
     finding.weight = (double)throttled / (double)periods;
+    /* A pause can be tiny, and a cgroup shared, so the job's own waiting sets a limit. */
+    if (scene->waiting_known && wait < finding.weight * (run + wait))
+        finding.weight = wait / (run + wait);
     finding.severity = severity_by_share(finding.weight);
     finding.summary = pool_printf(inquiry->pool, "A quota of %.3g CPU%s pauses %s", quota,
                                   quota == 1 ? "" : "s", subjects_phrase(inquiry, &finding));
@@ -79,10 +78,9 @@ const struct rule rule_quota_throttled = {
     .id = "quota-throttled",
     .title = "The cgroup's CPU quota pauses the job",
     .explanation = "A quota limits CPU time, not the CPUs that a thread may use, so pools in a "
-                   "container size themselves for the whole host. "
-                   "Once they have used the quota, all threads stop until the next period. The "
-                   "severity goes by the share of periods in which "
-                   "that happened.",
+                   "container size themselves for the whole host. Once they have used the quota, "
+                   "all threads stop until the next period. The severity goes by the share of "
+                   "periods in which that happened, or by the job's waiting if that is less.",
     .advice =
         "Start no more threads than the quota has CPUs, or have a cpuset in place of the quota.",
     .judge_node = find,

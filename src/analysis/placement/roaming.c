@@ -140,10 +140,10 @@ static void find_spans_numa(const struct inquiry *inquiry)
 const struct rule rule_spans_numa = {
     .id = "spans-numa",
     .title = "Threads move between NUMA nodes, or all ranks crowd one",
-    .explanation = "Memory is placed on the node of the thread that first touches it, and stays "
-                   "there when the thread moves on. Ranks that all "
-                   "sit on one node share its memory bandwidth. Either costs only programs that "
-                   "depend on memory, so this is a note.",
+    .explanation =
+        "Memory is placed on the node of the thread that first touches it, and stays there when "
+        "the thread moves on. Ranks that all sit on one node share its memory bandwidth. Either "
+        "costs only programs that depend on memory, so this is a note.",
     .advice = "Bind ranks to NUMA nodes before they start, spread over all of them.",
     .judge_node = find_spans_numa,
 };
@@ -200,8 +200,8 @@ const struct rule rule_unbound = {
     .id = "unbound",
     .title = "Ranks or OpenMP threads are not bound",
     .explanation = "Every working thread may use all of the job's CPUs, and they fit. That is no "
-                   "fault, and is the default under Hydra and "
-                   "Flux. Moves between CPUs cost cache contents and make timings vary.",
+                   "fault, and is the default under Hydra and Flux. Moves between CPUs cost cache "
+                   "contents and make timings vary.",
     .advice = "For steadier timings, bind ranks to cores.",
     .judge_node = find_unbound,
 };

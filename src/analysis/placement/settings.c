@@ -133,9 +133,8 @@ const struct rule rule_setting_ignored = {
     .id = "setting-ignored",
     .title = "A binding variable has no effect",
     .explanation = "The variable has a value that the runtime rejects, such as "
-                   "OMP_PROC_BIND=cores, or belongs to a runtime that the program "
-                   "does not use, such as KMP_AFFINITY with libgomp. The program runs on as if it "
-                   "were not set.",
+                   "OMP_PROC_BIND=cores, or belongs to a runtime that the program does not use, "
+                   "such as KMP_AFFINITY with libgomp. The program runs on as if it were not set.",
     .advice = "Use OMP_PLACES and OMP_PROC_BIND, which every OpenMP runtime reads.",
     .judge_node = find_setting_ignored,
 };
@@ -192,9 +191,8 @@ const struct rule rule_rank_count_mismatch = {
     .id = "rank-count-mismatch",
     .title = "Each rank believes that it is alone",
     .explanation = "The launcher started several ranks, but MPI told each that it is rank 0 of 1. "
-                   "The launcher belongs to another MPI than the "
-                   "program, or srun used a start-up protocol that the library does not speak. The "
-                   "job ends without an error.",
+                   "The launcher belongs to another MPI than the program, or srun used a start-up "
+                   "protocol that the library does not speak. The job ends without an error.",
     .advice = "Use the mpirun of the program's own MPI, or the right srun --mpi option.",
     .judge_node = find_rank_count_mismatch,
 };

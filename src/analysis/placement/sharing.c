@@ -25,11 +25,10 @@ static void find_threads(const struct inquiry *inquiry)
 const struct rule rule_threads_share_cpus = {
     .id = "threads-share-cpus",
     .title = "The threads of one rank or process share too few CPUs",
-    .explanation = "The threads of one rank wanted more CPU time than their binding has, and "
-                   "waited for each other. Open MPI causes this by "
-                   "default, since it binds each of up to two ranks to one core. Threads that spin "
-                   "while they wait lose far more than the "
-                   "waiting alone suggests.",
+    .explanation =
+        "The threads of one rank wanted more CPU time than their binding has, and waited for each "
+        "other. Open MPI causes this by default, since it binds each of up to two ranks to one "
+        "core. Threads that spin while they wait lose far more than the waiting alone suggests.",
     .advice = "Give each rank as many cores as it has threads, or start fewer threads.",
     .judge_node = find_threads,
 };
@@ -82,10 +81,9 @@ const struct rule rule_ranks_share_cpus = {
     .id = "ranks-share-cpus",
     .title = "Several ranks or processes share too few CPUs",
     .explanation = "Ranks that worked at the same time were confined to the same CPUs, and waited "
-                   "for each other. A common cause is OpenMP "
-                   "binding under a launcher that does not bind: every rank then takes the first "
-                   "CPU. If the launch asked for more ranks than "
-                   "CPUs, the severity is one lower.",
+                   "for each other. A common cause is OpenMP binding under a launcher that does "
+                   "not bind: every rank then takes the first CPU. If the launch asked for more "
+                   "ranks than CPUs, the severity is one lower.",
     .advice = "Have the launcher give each rank cores of its own, and let nothing else pin.",
     .judge_node = find_ranks,
 };
@@ -154,10 +152,10 @@ static void find_pools(const struct inquiry *inquiry)
 const struct rule rule_pools_multiply = {
     .id = "pools-multiply",
     .title = "Thread pools multiply to more than all CPUs",
-    .explanation = "Each rank, and each threaded library in it, sizes its pool as if it had the "
-                   "node to itself, so together they want more CPUs "
-                   "than the job has. Single-threaded processes that outnumber the CPUs, as under "
-                   "make -j, are only noted.",
+    .explanation =
+        "Each rank, and each threaded library in it, sizes its pool as if it had the node to "
+        "itself, so together they want more CPUs than the job has. Single-threaded processes that "
+        "outnumber the CPUs, as under make -j, are only noted.",
     .advice = "Set each library's *_NUM_THREADS to the CPUs divided by the ranks on the node.",
     .judge_node = find_pools,
 };

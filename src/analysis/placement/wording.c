@@ -22,7 +22,7 @@ void each_contention(const struct inquiry *inquiry, enum contention_kind kind,
         vec_each (thread, &contention->threads)
             if ((*thread)->active && !(*thread)->process->is_launcher)
                 finding_concerns(inquiry, &finding, (*thread)->process);
-        if (!finding.processes.count)
+        if (finding.processes.count < (kind == CONTENTION_RANKS ? 2U : 1U))
             vec_each (thread, &contention->threads)
                 finding_concerns(inquiry, &finding, (*thread)->process);
         judge(inquiry, contention, &setter, &finding);

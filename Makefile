@@ -1,0 +1,56 @@
+# A thin front for CMake. Each target first installs the Debian or Ubuntu packages that it lacks.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+PYTHON ?= /usr/bin/python3
+PYTEST = JOBVET_BUILD=$(BUILD) $(PYTHON) -B -m pytest -q
+SOURCES = $(shell find src include tests examples bench -name '*.[ch]')
+SCRIPTS = .ci/run scripts/* tests/lab/guest tests/lab/multinode tests/lab/slurm-lab
+
+.PHONY: all demo programs test test-sanitize test-lab lint format docs bench clean
+
+all:
+	@scripts/packages build
+	cmake -S . -B $(BUILD)
+	cmake --build $(BUILD) -j $(JOBS) --target jobvet
+
+demo: all
+	@scripts/packages demo
+	@scripts/demo $(BUILD)
+
+programs:
+	@scripts/packages build test
+	cmake -S . -B $(BUILD) -DJOBVET_TESTS=ON $(CMAKE_OPTIONS)
+	cmake --build $(BUILD) -j $(JOBS)
+
+test: programs
+	cd $(BUILD) && ctest --output-on-failure
+	$(PYTEST) tests/stored tests/live
+
+test-sanitize:
+	$(MAKE) test BUILD=build-sanitize CMAKE_OPTIONS=-DJOBVET_SANITIZE=ON
+
+test-lab: programs
+	@scripts/packages lab
+	$(PYTEST) tests/lab
+
+lint:
+	@scripts/packages lint
+	$(MAKE) programs BUILD=build-lint CMAKE_OPTIONS=-DJOBVET_WERROR=ON
+	clang-format --dry-run --Werror $(SOURCES)
+	scripts/tidy $(filter %.c,$(SOURCES))
+	shellcheck $(SCRIPTS)
+	$(PYTHON) -m flake8 tests bench
+	$(PYTHON) -m mypy --strict --cache-dir=build-lint/mypy bench
+
+format:
+	clang-format -i $(SOURCES)
+
+docs: all
+	$(BUILD)/jobvet explain --markdown >docs/findings.md
+
+bench: programs
+	@scripts/packages bench
+	$(PYTHON) -B bench/run.py $(BUILD)
+
+clean:
+	rm -rf build build-*

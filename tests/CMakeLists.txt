@@ -1,0 +1,68 @@
+# Unit tests, and the programs that the tests in Python and the benchmarks run.
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE core PkgConfig::CMOCKA)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+set(out ${PROJECT_BINARY_DIR}/programs)
+set(src ${CMAKE_CURRENT_SOURCE_DIR}/programs)
+file(MAKE_DIRECTORY ${out})
+
+add_probe(scripted-probe)
+target_compile_definitions(scripted-probe PRIVATE JOBVET_SCRIPTED_CLOCK)
+set_target_properties(scripted-probe PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${out})
+
+# These need several compilers in one build, which CMake's own targets cannot have.
+function(program name source)
+  cmake_parse_arguments(P "" "" "WITH;FLAGS;AFTER" ${ARGN})
+  add_custom_command(OUTPUT ${out}/${name} DEPENDS ${source} ${P_AFTER} VERBATIM
+    COMMAND ${P_WITH} -O2 -g -D_GNU_SOURCE -I${PROJECT_SOURCE_DIR}/include ${source} -o ${out}/${name}
+            ${P_FLAGS} -pthread -lm)
+  set_property(GLOBAL APPEND PROPERTY programs ${out}/${name})
+endfunction()
+
+set(strict -Wall -Wextra -Wno-unknown-pragmas -Wshadow)
+if(JOBVET_WERROR)
+  list(APPEND strict -Werror)
+endif()
+
+program(burn ${src}/burn.c WITH gcc ${strict})
+program(burn-static ${src}/burn.c WITH gcc ${strict} FLAGS -static)
+program(burn-libgomp ${src}/burn.c WITH gcc ${strict} FLAGS -fopenmp)
+program(burn-libomp ${src}/burn.c WITH clang ${strict} FLAGS -fopenmp)
+program(libbinder.so ${src}/binder.c WITH gcc ${strict} FLAGS -shared -fPIC)
+program(quirks ${src}/quirks.c WITH gcc ${strict} FLAGS -ldl)
+program(quirks-asan ${src}/quirks.c WITH gcc ${strict} FLAGS -ldl -fsanitize=address)
+program(quirks-asan-own ${src}/quirks.c WITH gcc ${strict} FLAGS -ldl -fsanitize=address -DOWN_ASAN_OPTIONS)
+program(marks ${src}/marks.c WITH gcc ${strict} -std=gnu99)
+program(marks-no-pie ${src}/marks.c WITH gcc ${strict} FLAGS -fno-pie -no-pie)
+program(marks-static ${src}/marks.c WITH gcc ${strict} FLAGS -static)
+program(marks-c++ ${src}/marks.c WITH clang ${strict} -x c++)
+program(libmpi_abi.so ${src}/scripted_mpi.c WITH gcc ${strict} FLAGS -shared -fPIC)
+program(scripted ${src}/scripted.c WITH gcc ${strict} AFTER ${out}/libmpi_abi.so
+  FLAGS -L${out} -lmpi_abi "-Wl,-rpath,$ORIGIN")
+
+foreach(mpi openmpi mpich)
+  set(cc mpicc.${mpi} ${strict})
+  program(burn-${mpi}-libgomp ${src}/burn.c WITH ${cc} FLAGS -DWITH_MPI -fopenmp)
+  program(burn-${mpi}-libomp ${src}/burn.c WITH env OMPI_CC=clang MPICH_CC=clang ${cc}
+    FLAGS -DWITH_MPI -fopenmp -Wno-unused-command-line-argument -Wno-ignored-optimization-argument)
+  program(calls-${mpi} ${src}/calls.c WITH ${cc})
+  program(calls-${mpi}-no-plt ${src}/calls.c WITH ${cc} FLAGS -fno-plt -Wl,-z,now)
+  program(calls-${mpi}-no-pie ${src}/calls.c WITH ${cc} FLAGS -fno-pie -no-pie)
+  program(delays-${mpi} ${src}/delays.c WITH ${cc})
+  program(gather-${mpi} ${PROJECT_SOURCE_DIR}/examples/gather.c WITH ${cc})
+  program(solver-${mpi} ${PROJECT_SOURCE_DIR}/examples/solver.c WITH ${cc} FLAGS -fopenmp)
+  program(call-cost-${mpi} ${PROJECT_SOURCE_DIR}/bench/call_cost.c WITH ${cc} FLAGS -ldl -I${PROJECT_SOURCE_DIR}/src)
+  foreach(binding 0 1 2)
+    program(calls-${mpi}-fortran${binding} ${src}/calls.F90 WITH mpif90.${mpi} 
+      FLAGS -DBINDING=${binding} -O0) # Unrolling would make several call sites of one.
+  endforeach()
+endforeach()
+
+get_property(all GLOBAL PROPERTY programs)
+add_custom_target(programs ALL DEPENDS ${all})

@@ -1,0 +1,64 @@
+import os
+import pathlib
+import shutil
+import tempfile
+
+import pytest
+
+import support
+
+DECLARED_SKIPS = support.ROOT / "tests" / "skips.txt"
+
+
+@pytest.fixture(scope="session")
+def area():
+    """A directory that an unprivileged user can reach, wherever the checkout is."""
+    path = pathlib.Path(tempfile.mkdtemp(prefix="jobvet-tests-"))
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def prefix(area):
+    support.install(area / "jobvet")
+    return area / "jobvet"
+
+
+@pytest.fixture
+def user(area, prefix):
+    directory = pathlib.Path(tempfile.mkdtemp(dir=area))
+    directory.chmod(0o777)
+    return support.User(prefix, directory)
+
+
+@pytest.fixture
+def two_cores():
+    """The staged conflicts, and their fixes, are sized for CPUs 0 and 1 and nothing else."""
+    siblings = pathlib.Path("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list")
+    if os.sched_getaffinity(0) != {0, 1} or siblings.read_text().strip() != "0":
+        pytest.skip("needs a machine of exactly two cores")
+
+
+@pytest.fixture
+def root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+@pytest.fixture
+def test_data():
+    if not os.environ.get("JOBVET_TEST_DATA"):
+        pytest.skip("JOBVET_TEST_DATA is not set")
+    return pathlib.Path(os.environ["JOBVET_TEST_DATA"]).resolve()
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """In CI, a skip whose reason is not declared is a failure."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("JOBVET_STRICT_SKIPS"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if reason not in DECLARED_SKIPS.read_text().splitlines():
+            report.outcome = "failed"
+            report.longrepr = f"undeclared skip: {reason}"

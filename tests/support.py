@@ -1,0 +1,146 @@
+"""Running jobvet as its users do, and reading what it reports."""
+import json
+import os
+import pathlib
+import shutil
+import subprocess
+import time
+
+ROOT = pathlib.Path(__file__).resolve().parent.parent
+BUILD = pathlib.Path(os.environ.get("JOBVET_BUILD", ROOT / "build")).resolve()
+LAB = ROOT / "tests" / "lab"
+NOBODY = 65534
+AS_NOBODY = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+MPIS = ["openmpi", "mpich"]
+RUNTIMES = ["libgomp", "libomp"]
+BIND_TO_CORE = {"openmpi": ["--bind-to", "core"], "mpich": ["-bind-to", "core"]}
+
+# What other load on the machine can raise in any live run.
+AMBIENT = {"foreign-load", "latency-noise", "mpi-imbalance"}
+
+
+def install(prefix):
+    """Install into one place and move the tree to `prefix`, with the test programs beside it."""
+    first = prefix.with_name("first")
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", first], check=True, capture_output=True)
+    first.rename(prefix)
+    for program in (BUILD / "programs").iterdir():
+        shutil.copy(program, prefix / "bin")
+    subprocess.run(["chmod", "-R", "a+rX", prefix], check=True)
+
+
+def wait_until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return result
+
+
+class Report(dict):
+    """The document of `jobvet report --json`."""
+
+    def findings(self, name):
+        return [finding for finding in self["findings"] if finding["id"] == name]
+
+    def finding(self, name):
+        found = self.findings(name)
+        assert len(found) == 1, json.dumps(self["findings"], indent=1)
+        return found[0]
+
+    def ids(self):
+        return {finding["id"] for finding in self["findings"]}
+
+    def warnings(self):
+        return {finding["id"] for finding in self["findings"] if finding["severity"] != "info"}
+
+    def notes(self):
+        return {note["id"]: note["text"] for note in self["notes"]}
+
+    def processes(self, name=None):
+        return [process for node in self["nodes"] for process in node["processes"]
+                if name in (None, process["name"])]
+
+    def rank(self, rank):
+        return next(process for process in self.processes()
+                    if process["rank"] == rank and process["role"] == "worker")
+
+    def metric(self, name):
+        return self["metrics"][name]["value"]
+
+    def counts(self, rank):
+        return {call["name"]: call["count"] for call in self["calls"] if call["rank"] == rank}
+
+
+class User:
+    """Somebody with a directory of their own, who is unprivileged even if the tests are not."""
+
+    def __init__(self, prefix, directory):
+        self.prefix = prefix
+        self.directory = directory
+        self.become = AS_NOBODY if os.geteuid() == 0 else []
+        self.around = []
+        self.runs = 0
+        self.env = {"PATH": f"{prefix}/bin:/usr/bin:/bin:/usr/sbin:/sbin", "HOME": str(directory),
+                    "LANG": "C.UTF-8", "OMP_NUM_THREADS": "1",
+                    "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+
+    def environment(self, env):
+        return {name: value for name, value in {**self.env, **(env or {})}.items() if value is not None}
+
+    def start(self, *command, env=None, **options):
+        options.setdefault("stdin", subprocess.DEVNULL)
+        return subprocess.Popen([*self.around, *self.become, *command], cwd=self.directory,
+                                env=self.environment(env), **options)
+
+    def run(self, *command, env=None, stdin="", timeout=120):
+        with self.start(*command, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                        stderr=subprocess.PIPE, encoding="utf-8", errors="surrogateescape") as process:
+            try:
+                out, err = process.communicate(stdin, timeout=timeout)
+            finally:
+                process.kill()
+        assert "Sanitizer" not in err or "overflow" in command, err
+        assert "runtime error" not in err, err
+        return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+    def report(self, directory, *options):
+        result = User.run(self.at_home(), "jobvet", "report", directory, "--json", *options)
+        assert result.returncode == 0, result.stderr
+        report = Report(json.loads(result.stdout))
+        report.directory = directory
+        return report
+
+    def text(self, directory, *options):
+        result = User.run(self.at_home(), "jobvet", "report", directory, *options)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def at_home(self):
+        """The same user outside any lab: a recording can be read anywhere."""
+        home = User(self.prefix, self.directory)
+        home.become = self.become
+        return home
+
+    def new_name(self):
+        self.runs += 1
+        return f"recording{self.runs}"
+
+    def record(self, *command, env=None, options=(), status=0, before=()):
+        """The outer form; or with a launcher in `before`, the inner one."""
+        name = self.new_name()
+        result = self.run(*before, "jobvet", "run", "-o", name, *options, "--", *command, env=env)
+        assert result.returncode == status, result.stdout + result.stderr
+        report = self.report(name)
+        report.result = result
+        report.env = env or {}
+        return report
+
+    def check_fix(self, report, name):
+        """Run a finding's fix: it must go, and no other warning may come."""
+        fix = report.finding(name)["fix"]
+        assert "command" in fix, fix
+        fixed = self.record(*fix["command"], env={**report.env, **fix["env"]})
+        assert name not in fixed.ids(), json.dumps([fix, fixed["findings"]], indent=1)
+        assert fixed.warnings() <= AMBIENT, json.dumps([fix, fixed["findings"]], indent=1)
+        return fixed
