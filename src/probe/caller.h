@@ -27,7 +27,7 @@ struct open_mark {
     struct counters before;
 };
 
-enum { MARK_DEPTH = 8, LESSON_STRIDE = 7, SETTLED_PASSES = 64 };
+enum { MARK_DEPTH = 8, LESSON_STRIDE = 17, SETTLED_PASSES = 64 };
 
 struct caller {
     struct call_log *log;
@@ -119,7 +119,8 @@ static inline void caller_tally(struct caller *caller, struct call_totals *total
 
 void site_learn(const struct caller *caller, struct site *site, uint64_t call, uint64_t gap);
 
-/* End a pass through a site. Once settled, a baseline learns from one pass in seven. */
+/* End a pass through a site. Once settled, a baseline learns from one pass in 17, which few loops
+ * are in step with. */
 static inline void site_passed(const struct caller *caller, struct site *site, uint64_t call,
                                uint64_t gap)
 {

@@ -39,8 +39,30 @@ struct abi {
 
 extern struct abi abi;
 
+/* Calls that can be short enough for it to matter get a copy of the timing path with their row of
+ * the table folded in, which takes a third fewer instructions. */
+#define FOLDED_FUNCTIONS(X)                                                                        \
+    X(Send)                                                                                        \
+    X(Isend) X(Recv) X(Irecv) X(Sendrecv) X(Wait) X(Waitall) X(Waitany) X(Barrier) X(Allreduce)    \
+        X(Reduce) X(Bcast) X(Gather) X(Allgather) X(Put) X(Get) X(Win_flush)
+
+#define DECLARE_FOLDED(name) long mpi_timed_##name(void *target, long *arguments, const void *from);
+FOLDED_FUNCTIONS(DECLARE_FOLDED)
+long mpi_timed_by_table(unsigned id, void *target, long *arguments, const void *from);
+
 /* Make a call and time it. `arguments` has MOST_ARGUMENTS words if the function has over six. */
-long mpi_timed(unsigned function, void *target, long *arguments, const void *caller);
+static inline __attribute__((always_inline)) long mpi_timed(unsigned id, void *target,
+                                                            long *arguments, const void *from)
+{
+    switch (id) {
+#define CHOOSE_FOLDED(name)                                                                        \
+    case FUNCTION_##name:                                                                          \
+        return mpi_timed_##name(target, arguments, from);
+        FOLDED_FUNCTIONS(CHOOSE_FOLDED)
+    default:
+        return mpi_timed_by_table(id, target, arguments, from);
+    }
+}
 
 /* The same for the polls that are sampled, and for a thread's first call if it is a poll. */
-long mpi_poll_timed(unsigned function, void *target, long *arguments);
+long mpi_poll_timed(unsigned id, void *target, long *arguments);

@@ -74,7 +74,9 @@ void site_learn(const struct caller *caller, struct site *site, uint64_t call, u
     learn(caller, site, &site->call, call, site->function < MPI_FUNCTIONS);
     learn(caller, site, &site->gap, gap, false);
     site->passes += site->passes < SETTLED_PASSES;
-    site->until_lesson = site->passes < SETTLED_PASSES ? 0 : LESSON_STRIDE - 1;
+    /* Where a pass is long, a lesson costs nothing, and a change of pace is followed at once. */
+    bool is_quick = call + gap < LONG_SPAN_US * caller->microsecond / 10;
+    site->until_lesson = site->passes == SETTLED_PASSES && is_quick ? LESSON_STRIDE - 1 : 0;
 }
 
 static void note_interrupt(struct caller *caller)

@@ -3,7 +3,14 @@
 
 enum { STATUS_INTS = 16 }; /* more than any ABI's MPI_Status */
 
-static inline long invoke(const struct function *function, void *target, const long *a)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+const struct function functions[MPI_FUNCTIONS] = {
+#define CALL(name, lower, arguments, kind, ...) {KIND_##kind, arguments, __VA_ARGS__},
+#include "protocol/functions.def"
+};
+
+ALWAYS_INLINE long invoke(const struct function *function, void *target, const long *a)
 {
     if (function->arguments <= 6)
         return ((long (*)(long, long, long, long, long, long))target)(a[0], a[1], a[2], a[3], a[4],
@@ -13,20 +20,20 @@ static inline long invoke(const struct function *function, void *target, const l
                                     a[10], a[11], a[12]);
 }
 
-static inline uint64_t handle_at(long array, int index)
+ALWAYS_INLINE uint64_t handle_at(long array, int index)
 {
     return abi.handle_mask == UINT32_MAX ? ((const uint32_t *)array)[index]
                                          : ((const uint64_t *)array)[index];
 }
 
-static inline uint64_t communicator_of(const struct function *function, const long *arguments)
+ALWAYS_INLINE uint64_t communicator_of(const struct function *function, const long *arguments)
 {
     return (uint64_t)arguments[function->communicator] & abi.handle_mask;
 }
 
 /* Calls of one shape should take about as long: the function, the datatype and the count's
  * number of binary digits. A wait has no size of its own, so it takes that of what was posted. */
-static inline uint64_t shape_of(struct caller *caller, unsigned id, const struct function *function,
+ALWAYS_INLINE uint64_t shape_of(struct caller *caller, unsigned id, const struct function *function,
                                 const long *arguments)
 {
     uint64_t size = 0;
@@ -41,7 +48,7 @@ static inline uint64_t shape_of(struct caller *caller, unsigned id, const struct
     return size << 10 | id;
 }
 
-static inline void advance(struct caller *caller, struct step *step,
+ALWAYS_INLINE void advance(struct caller *caller, struct step *step,
                            struct conversation *conversation)
 {
     step->conversation = conversation->id;
@@ -53,7 +60,7 @@ static inline void advance(struct caller *caller, struct step *step,
     }
 }
 
-static inline void advance_with_peer(struct caller *caller, struct step *step,
+ALWAYS_INLINE void advance_with_peer(struct caller *caller, struct step *step,
                                      uint64_t communicator, const long *peer_and_tag,
                                      enum direction direction)
 {
@@ -63,7 +70,7 @@ static inline void advance_with_peer(struct caller *caller, struct step *step,
     advance(caller, step, conversation_for(communicator, (int)peer_and_tag[0], direction));
 }
 
-static inline int request_count(const struct function *function, const long *arguments)
+ALWAYS_INLINE int request_count(const struct function *function, const long *arguments)
 {
     if (!abi.known || !arguments[function->request])
         return 0;
@@ -82,7 +89,7 @@ static void start_requests(struct caller *caller, const struct function *functio
 }
 
 /* Say in the log which steps this call takes or waits for. */
-static inline void take_steps(struct caller *caller, const struct function *function,
+ALWAYS_INLINE void take_steps(struct caller *caller, const struct function *function,
                               const long *arguments)
 {
     struct call_log *log = caller->log;
@@ -135,8 +142,8 @@ static inline void take_steps(struct caller *caller, const struct function *func
     }
 }
 
-static void remember_request(struct call_log *log, const struct function *function,
-                             const long *arguments)
+ALWAYS_INLINE void remember_request(struct call_log *log, const struct function *function,
+                                    const long *arguments)
 {
     if (function->kind == KIND_WAIT || function->kind == KIND_START || !abi.known)
         return;
@@ -203,7 +210,8 @@ __attribute__((noinline)) static long begin_or_end(unsigned id, void *target, co
         conversations_end();
     }
     if (caller) {
-        caller->log->step_count = caller->log->handle_count = caller->log->site = 0;
+        caller->log->step_count = caller->log->handle_count = 0;
+        caller->log->address = 0;
         caller->log->entered = read_ticks();
         caller->log->function = id;
     }
@@ -226,7 +234,7 @@ __attribute__((noinline)) static long begin_or_end(unsigned id, void *target, co
     return result;
 }
 
-long mpi_timed(unsigned id, void *target, long *arguments, const void *from)
+ALWAYS_INLINE long timed(unsigned id, void *target, long *arguments, const void *from)
 {
     const struct function *function = &functions[id];
     if (UNLIKELY(this_thread.inside))
@@ -248,13 +256,15 @@ long mpi_timed(unsigned id, void *target, long *arguments, const void *from)
     struct site *site =
         caller_site(caller, (uint64_t)from, shape_of(caller, id, function, arguments), id);
     uint64_t start = read_ticks();
-    uint64_t gap = ticks_between(caller->last_return, start);
-    if (UNLIKELY(gap > site->gap.limit || read_interrupt_flag() != caller->expected_flag))
+    uint64_t gap = start - caller->last_return; /* The slow path sees to it if this wraps. */
+    if (UNLIKELY(gap > site->gap.limit || read_interrupt_flag() != caller->expected_flag)) {
+        gap = ticks_between(caller->last_return, start);
         start = examine(caller, ENTRY_GAP, site, caller->last_return, start);
+    }
     log->entered = start;
     take_steps(caller, function, arguments);
     caller->follow -= caller->follow > 0;
-    log->site = (uint32_t)(site - log->sites);
+    log->address = (uint64_t)from;
     log->function = id;
 
     long result;
@@ -278,6 +288,18 @@ long mpi_timed(unsigned id, void *target, long *arguments, const void *from)
     this_thread.inside = false;
     return result;
 }
+
+long mpi_timed_by_table(unsigned id, void *target, long *arguments, const void *from)
+{
+    return timed(id, target, arguments, from);
+}
+
+#define DEFINE_FOLDED(name)                                                                        \
+    long mpi_timed_##name(void *target, long *arguments, const void *from)                         \
+    {                                                                                              \
+        return timed(FUNCTION_##name, target, arguments, from);                                    \
+    }
+FOLDED_FUNCTIONS(DEFINE_FOLDED)
 
 long mpi_poll_timed(unsigned id, void *target, long *arguments)
 {

@@ -5,11 +5,6 @@
 #include "probe/objects.h"
 #include "probe/signals.h"
 
-const struct function functions[MPI_FUNCTIONS] = {
-#define CALL(name, lower, arguments, kind, ...) {KIND_##kind, arguments, __VA_ARGS__},
-#include "protocol/functions.def"
-};
-
 static const char names[MPI_FUNCTIONS][32] = {
 #define CALL(name, ...) #name,
 #include "protocol/functions.def"

@@ -167,7 +167,7 @@ struct call_log {
     uint32_t function; /* or NO_FUNCTION */
     uint32_t step_count;
     uint32_t handle_count;
-    uint32_t site;
+    uint64_t address;
     uint64_t entered;
     struct step steps[2];
     uint64_t handles[STEPS_AWAITED];

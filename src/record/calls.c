@@ -234,7 +234,7 @@ static void store_caller(struct calls *calls, struct tracked_log *tracked)
             row.sending = step.sending != 0;
         }
         if (row.seen_ns - row.since_ns > SECOND)
-            row.site = sites_id(calls->sites, process->id, log->sites[log->site % SITES].address);
+            row.site = sites_id(calls->sites, process->id, log->address);
     }
     store_put(calls->job->store, TABLE_CALLERS, &row);
 }
