@@ -58,8 +58,8 @@ def verdicts(around: list[str], options: list[str], tier: str, cause: str, micro
 
 def bench_attribution() -> None:
     is_root = os.geteuid() == 0
-    ordinary = [*NOBODY, "env", "HOME=/nonexistent"] if is_root else []
-    tiers = [("counters", ordinary, ["--no-perf"]), ("switches", ordinary, [])]
+    ordinary: list[str] = [*NOBODY, "env", "HOME=/nonexistent"] if is_root else []
+    tiers: list[tuple[str, list[str], list[str]]] = [("counters", ordinary, ["--no-perf"]), ("switches", ordinary, [])]
     if is_root:
         tiers.append(("tracepoints", ["unshare", "--mount", "sh", "-ec", f'{TRACEFS}; exec "$@"', "-"], []))
     print(f"Root rank and cause both right, of {INJECTIONS} delays per cause\n")

@@ -21,7 +21,7 @@ function(program name source)
   cmake_parse_arguments(P "" "" "WITH;FLAGS;AFTER" ${ARGN})
   add_custom_command(OUTPUT ${out}/${name} DEPENDS ${source} ${P_AFTER} VERBATIM
     COMMAND ${P_WITH} -O2 -g -D_GNU_SOURCE -I${PROJECT_SOURCE_DIR}/include ${source} -o ${out}/${name}
-            ${P_FLAGS} -pthread -lm)
+            ${P_FLAGS} -pthread -lm -ldl)
   set_property(GLOBAL APPEND PROPERTY programs ${out}/${name})
 endfunction()
 
@@ -35,9 +35,9 @@ program(burn-static ${src}/burn.c WITH gcc ${strict} FLAGS -static)
 program(burn-libgomp ${src}/burn.c WITH gcc ${strict} FLAGS -fopenmp)
 program(burn-libomp ${src}/burn.c WITH clang ${strict} FLAGS -fopenmp)
 program(libbinder.so ${src}/binder.c WITH gcc ${strict} FLAGS -shared -fPIC)
-program(quirks ${src}/quirks.c WITH gcc ${strict} FLAGS -ldl)
-program(quirks-asan ${src}/quirks.c WITH gcc ${strict} FLAGS -ldl -fsanitize=address)
-program(quirks-asan-own ${src}/quirks.c WITH gcc ${strict} FLAGS -ldl -fsanitize=address -DOWN_ASAN_OPTIONS)
+program(quirks ${src}/quirks.c WITH gcc ${strict})
+program(quirks-asan ${src}/quirks.c WITH gcc ${strict} FLAGS -fsanitize=address)
+program(quirks-asan-own ${src}/quirks.c WITH gcc ${strict} FLAGS -fsanitize=address -DOWN_ASAN_OPTIONS)
 program(marks ${src}/marks.c WITH gcc ${strict} -std=gnu99)
 program(marks-no-pie ${src}/marks.c WITH gcc ${strict} FLAGS -fno-pie -no-pie)
 program(marks-static ${src}/marks.c WITH gcc ${strict} FLAGS -static)
@@ -45,6 +45,10 @@ program(marks-c++ ${src}/marks.c WITH clang ${strict} -x c++)
 program(libmpi_abi.so ${src}/scripted_mpi.c WITH gcc ${strict} FLAGS -shared -fPIC)
 program(scripted ${src}/scripted.c WITH gcc ${strict} AFTER ${out}/libmpi_abi.so
   FLAGS -L${out} -lmpi_abi "-Wl,-rpath,$ORIGIN")
+
+program(libstub.so ${src}/plugin.c WITH gcc ${strict} FLAGS -shared -fPIC -DSTUB)
+program(libplugin.so ${src}/plugin.c WITH gcc ${strict} AFTER ${out}/libmpi_abi.so
+  FLAGS -shared -fPIC -L${out} -lmpi_abi "-Wl,-z,lazy,-rpath,$ORIGIN")
 
 foreach(mpi openmpi mpich)
   set(cc mpicc.${mpi} ${strict})
@@ -57,7 +61,7 @@ foreach(mpi openmpi mpich)
   program(delays-${mpi} ${src}/delays.c WITH ${cc})
   program(gather-${mpi} ${PROJECT_SOURCE_DIR}/examples/gather.c WITH ${cc})
   program(solver-${mpi} ${PROJECT_SOURCE_DIR}/examples/solver.c WITH ${cc} FLAGS -fopenmp)
-  program(call-cost-${mpi} ${PROJECT_SOURCE_DIR}/bench/call_cost.c WITH ${cc} FLAGS -ldl -I${PROJECT_SOURCE_DIR}/src)
+  program(call-cost-${mpi} ${PROJECT_SOURCE_DIR}/bench/call_cost.c WITH ${cc} FLAGS -I${PROJECT_SOURCE_DIR}/src)
   foreach(binding 0 1 2)
     program(calls-${mpi}-fortran${binding} ${src}/calls.F90 WITH mpif90.${mpi} 
       FLAGS -DBINDING=${binding} -O0) # Unrolling would make several call sites of one.

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/words.h"
 #include "cli/cli.h"
 #include "record/descriptors.h"
 #include "record/environment.h"
@@ -62,8 +62,12 @@ static int run_agent(const struct command *command, int argc, char **argv)
         return EXIT_BAD_INPUT;
     char *const *program = argv + 2;
     join_as_rank(argv[1], program);
+    /* Open MPI looks for a bare name in its --path, then in PATH, then in the working directory. */
+    struct words directories = {0};
+    words_add_split(&directories, strchr(program[0], '/') ? NULL : getenv("OMPI_exec_path"), ":");
+    words_each (directory, &directories)
+        execvp(xasprintf("%s/%s", *directory, program[0]), program);
     execvp(program[0], program);
-    /* Open MPI also finds a bare name in the working directory. */
     if (errno == ENOENT && !strchr(program[0], '/'))
         execvp(xasprintf("./%s", program[0]), program);
     _exit(cannot_run(program[0], errno));

@@ -135,6 +135,9 @@ void print_latency(struct page *page, const json_t *report)
                   "it to its root.",
                   tier_text(json_get_text(latency, "tier")));
     }
+    if (json_has(latency, "smi_count"))
+        page_line(page, 2, "System management interrupts: %s.",
+                  count_text(page, json_object_get(latency, "smi_count")));
     if (json_array_size(spikes))
         page_heading(page, "The largest spike of each root cause (%s kept in all)",
                      count_text(page, json_object_get(latency, "spikes_kept")));

@@ -126,7 +126,9 @@ static void print_mpi(struct page *page, const json_t *report)
                                                                "mpi_imbalance"),
                                                "value"))
                       .text);
-    if (worst)
+    if (json_get_bool(worst, "incidental"))
+        page_flow(page, PLAIN, 8, "no spikes but first calls or jobvet's own");
+    else if (worst)
         page_flow(page, PLAIN, 8, "worst spike: %s (usually %s)", json_get_text(worst, "summary"),
                   format_duration(json_get_number(worst, "usual_ns") / 1e9).text);
     else

@@ -14,7 +14,21 @@ enum { SITE_SEARCH = 16 };
 _Thread_local struct thread_state this_thread;
 
 /* Logs of threads that have ended, so that a program that keeps starting threads stays bounded. */
-static _Atomic(struct caller *) spare[64];
+static struct caller *spares;
+static atomic_flag spares_busy = ATOMIC_FLAG_INIT;
+
+/* Add a caller to the spares, or for NULL take one. */
+static struct caller *trade_spare(struct caller *given)
+{
+    while (atomic_flag_test_and_set(&spares_busy))
+        raw(SYS_sched_yield);
+    struct caller *first = spares;
+    if (given)
+        given->next_spare = first;
+    spares = given ? given : first ? first->next_spare : NULL;
+    atomic_flag_clear(&spares_busy);
+    return first;
+}
 
 /* Returns the address or -errno. */
 static long map_log(uint64_t serial)
@@ -102,9 +116,7 @@ struct caller *caller_create(void)
     if (!probe_active() || !channel_recorder_lives(probe.channel))
         return NULL;
     struct letter letter = {.head.type = MESSAGE_CALL_LOG};
-    struct caller *caller = NULL;
-    for (size_t i = 0; !caller && i < sizeof(spare) / sizeof(spare[0]); i++)
-        caller = atomic_exchange(&spare[i], NULL);
+    struct caller *caller = trade_spare(NULL);
     if (caller)
         letter.head.log.serial = caller->serial;
     else
@@ -132,19 +144,14 @@ void caller_thread_ended(void)
     if (!caller)
         return;
     caller->log->function = NO_FUNCTION; /* It may have been cancelled in a call. */
-    for (size_t i = 0; i < sizeof(spare) / sizeof(spare[0]); i++) {
-        struct caller *empty = NULL;
-        if (atomic_compare_exchange_strong(&spare[i], &empty, caller))
-            return;
-    }
+    trade_spare(caller);
 }
 
 void caller_after_fork(void)
 {
     this_thread = (struct thread_state){0};
-    for (size_t i = 0; i < sizeof(spare) / sizeof(spare[0]); i++)
-        if (spare[i])
-            spare[i] = NULL;
+    spares = NULL;
+    atomic_flag_clear(&spares_busy);
 }
 
 struct site *caller_add_site(struct caller *caller, unsigned home, uint64_t address, uint64_t shape,

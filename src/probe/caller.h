@@ -32,6 +32,7 @@ enum { MARK_DEPTH = 8, LESSON_STRIDE = 17, SETTLED_PASSES = 64 };
 struct caller {
     struct call_log *log;
     uint64_t serial;
+    struct caller *next_spare;
     uint64_t last_return;  /* where the present gap began */
     uint64_t posted_shape; /* of the last non-blocking call, which stands for the size of a wait */
     uint32_t follow;       /* calls for which arrivals are still logged */

@@ -22,6 +22,7 @@ static struct {
 } mpi;
 
 static bool usable;
+static bool count_is_lost;
 static int world_rank;
 static int world_size;
 
@@ -60,6 +61,14 @@ void conversations_forget(uint64_t communicator)
             route->way = 0;
 }
 
+void conversations_lose_count(void)
+{
+    for (size_t i = 0; !count_is_lost && i < CONVERSATIONS; i++)
+        if (conversations[i].receiving)
+            conversations[i].id = 0;
+    count_is_lost = true;
+}
+
 static uint64_t mix(uint64_t hash, int value)
 {
     hash = (hash ^ (uint32_t)value) * 0x9e3779b97f4a7c15U;
@@ -75,8 +84,9 @@ static void to_world(long group, int count, const int *ranks, int *in_world)
     mpi.group_free(&world_group);
 }
 
-/* Communicators with the same members share a conversation: their collectives come in one order on
- * every rank, or the program would deadlock. So no call that creates one has to be understood. */
+/* Communicators with the same members share a conversation: their blocking collectives come in one
+ * order on every rank, or the program would deadlock. So no call that creates one has to be
+ * understood. */
 static uint64_t group_id(long group, int size)
 {
     int ranks[MEMBERS_SAMPLED];
@@ -107,14 +117,17 @@ static int64_t ask_group(long communicator, bool remote, int peer)
     return answer;
 }
 
-static struct conversation *intern(uint64_t id, int peer)
+static struct conversation *intern(uint64_t id, int peer, bool receiving)
 {
     id = id >> 4 | 1; /* well within a database integer, and never 0 */
     for (unsigned distance = 0; distance < SEARCH; distance++) {
         struct conversation *conversation = &conversations[((id >> 20) + distance) % CONVERSATIONS];
-        if (!conversation->id)
-            *conversation = (struct conversation){.id = id, .peer = peer};
-        if (conversation->id == id)
+        if (!conversation->key)
+            *conversation = (struct conversation){.key = id,
+                                                  .id = receiving && count_is_lost ? 0 : id,
+                                                  .peer = peer,
+                                                  .receiving = receiving};
+        if (conversation->key == id)
             return conversation;
     }
     return &unknown;
@@ -139,13 +152,13 @@ static struct conversation *identify(long communicator, int peer, enum direction
     if (answer < 0)
         return &unknown;
     if (direction == AMONG_ALL)
-        return intern((uint64_t)answer, PEER_NONE);
+        return intern((uint64_t)answer, PEER_NONE, false);
     int other = (int)answer;
     if (other == world_rank)
         return &unknown;
     return intern(direction == SENDING ? mix(mix(2, world_rank), other)
                                        : mix(mix(2, other), world_rank),
-                  other);
+                  other, direction == RECEIVING);
 }
 
 struct conversation *conversation_search(unsigned home, uint64_t communicator, uint64_t way)

@@ -6,10 +6,12 @@
 #include "probe/mpi.h"
 
 struct conversation {
-    uint64_t id; /* 0: unknown */
+    uint64_t key;
+    uint64_t id; /* the key, or 0 if its steps cannot be matched with the other end's */
     uint64_t steps;
     uint64_t announced; /* the last outlier after which an arrival was logged */
     int32_t peer;
+    bool receiving;
 };
 
 enum direction { AMONG_ALL = 1, SENDING, RECEIVING };
@@ -34,6 +36,10 @@ void conversations_end(void);
 
 /* A handle is about to be freed, and may then come to mean another communicator. */
 void conversations_forget(uint64_t communicator);
+
+/* This rank has taken, or given back, a message whose sender we do not learn. From now on its count
+ * of what it has received would differ from the senders'. */
+void conversations_lose_count(void);
 
 struct conversation *conversation_search(unsigned home, uint64_t communicator, uint64_t way);
 

@@ -41,10 +41,11 @@ extern struct abi abi;
 
 /* Calls that can be short enough for it to matter get a copy of the timing path with their row of
  * the table folded in, which takes a third fewer instructions. */
-#define FOLDED_FUNCTIONS(X)                                                                        \
-    X(Send)                                                                                        \
-    X(Isend) X(Recv) X(Irecv) X(Sendrecv) X(Wait) X(Waitall) X(Waitany) X(Barrier) X(Allreduce)    \
-        X(Reduce) X(Bcast) X(Gather) X(Allgather) X(Put) X(Get) X(Win_flush)
+/* clang-format off */
+#define FOLDED_FUNCTIONS(X) \
+    X(Send) X(Isend) X(Recv) X(Irecv) X(Sendrecv) X(Wait) X(Waitall) X(Waitany) X(Barrier) \
+    X(Allreduce) X(Reduce) X(Bcast) X(Gather) X(Allgather) X(Put) X(Get) X(Win_flush)
+/* clang-format on */
 
 #define DECLARE_FOLDED(name) long mpi_timed_##name(void *target, long *arguments, const void *from);
 FOLDED_FUNCTIONS(DECLARE_FOLDED)

@@ -23,6 +23,20 @@ void *objects_find(const char *name)
     return find_from(_r_debug.r_map, name);
 }
 
+static const struct link_map *last_at_start;
+
+void *objects_find_certain(const char *name)
+{
+    bool is_global = true;
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+        void *address = elf_lookup(object, name);
+        if (address)
+            return is_global || !find_from(object->l_next, name) ? address : NULL;
+        is_global &= object != last_at_start;
+    }
+    return NULL;
+}
+
 /* No lock is needed: what we wrap is in libraries that come early in the list and stay. */
 void *objects_find_next(const char *name)
 {
@@ -60,8 +74,22 @@ static int search_objects(struct dl_phdr_info *first, size_t size, void *data)
     return 1;
 }
 
+/* struct dl_find_object, which headers before glibc 2.35 lack. */
+struct found_object {
+    unsigned long long flags;
+    void *start, *end;
+    const struct link_map *object;
+    unsigned long long more[12];
+};
+
+/* It takes no lock, which a fork() in another thread could leave held in the child. */
+static int (*find_object)(const void *, struct found_object *);
+
 const struct link_map *objects_at(const void *address)
 {
+    struct found_object found;
+    if (find_object && find_object(address, &found) == 0)
+        return found.object;
     struct search search = {.address = (uintptr_t)address};
     if (probe.forked)
         search_objects(NULL, 0, &search);
@@ -146,6 +174,11 @@ static int scan_object(struct dl_phdr_info *object, size_t size, void *data)
 void objects_scan(void)
 {
     struct scan scan = {0};
+    if (!last_at_start) {
+        for (last_at_start = _r_debug.r_map; last_at_start->l_next;)
+            last_at_start = last_at_start->l_next;
+        find_object = objects_find_next("_dl_find_object");
+    }
     iterate(scan_object, &scan);
 }
 

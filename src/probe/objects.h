@@ -19,6 +19,10 @@ static inline void *objects_next(void **cache, const char *name)
 /* The first definition of `name` in load order. Only for use while no library can be unloaded. */
 void *objects_find(const char *name);
 
+/* The same, but NULL if the loader might bind a reference to another definition: one of several
+ * may be in a library that was opened with RTLD_LOCAL. */
+void *objects_find_certain(const char *name);
+
 /* The object that holds code at `address`, or NULL. */
 const struct link_map *objects_at(const void *address);
 

@@ -9,24 +9,44 @@ typedef void handler(int, siginfo_t *, void *);
 typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
 typedef handler *signal_function(int, handler *);
 
-static _Atomic(handler *) handlers[NSIG];
 static sigaction_function *real_sigaction;
 static signal_function *real_signal;
 static signal_function *real_sysv_signal;
 
+/* Each stand-in belongs to one handler for good. A library that we have not patched may be given a
+ * stand-in as the old handler, and call it or put it back at any later time. */
+#define STAND_INS(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11)
+enum { STAND_IN_COUNT = 12 };
+
+static _Atomic(handler *) handlers[STAND_IN_COUNT];
+
 /* A handler of one argument ignores the registers that hold the other two. */
-static void timed_handler(int number, siginfo_t *info, void *context)
+static void run_timed(handler *own, int number, siginfo_t *info, void *context)
 {
-    handler *own = handlers[number];
+    struct caller *caller = this_thread.caller;
+    uint64_t before = caller ? caller->now.signal_ticks : 0;
     uint64_t start = read_ticks();
     own(number, info, context);
-    if (this_thread.caller)
-        this_thread.caller->now.signal_ticks += ticks_between(start, read_ticks());
+    if (caller) /* A handler that another calls, or interrupts, counts once. */
+        caller->now.signal_ticks = before + ticks_between(start, read_ticks());
 }
 
-static handler *installed(int number)
+#define DEFINE(index)                                                                              \
+    static void stand_in_##index(int number, siginfo_t *info, void *context)                       \
+    {                                                                                              \
+        run_timed(handlers[index], number, info, context);                                         \
+    }
+STAND_INS(DEFINE)
+
+#define ADDRESS(index) stand_in_##index,
+static handler *const stand_ins[STAND_IN_COUNT] = {STAND_INS(ADDRESS)};
+
+static handler *unwrap(handler *installed)
 {
-    return number > 0 && number < NSIG ? handlers[number] : NULL;
+    for (int i = 0; i < STAND_IN_COUNT; i++)
+        if (installed == stand_ins[i])
+            return handlers[i];
+    return installed;
 }
 
 /* What to give the kernel for `wanted`. Handlers of faults walk the stack, and are left alone. */
@@ -35,43 +55,36 @@ static handler *wrap(int number, handler *wanted)
     bool fault = number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
                  number == SIGTRAP || number == SIGSYS || number == SIGABRT;
     bool is_function = (uintptr_t)wanted + 1 > 4096; /* not SIG_DFL, SIG_IGN, SIG_ERR or SIG_HOLD */
-    if (number <= 0 || number >= NSIG || fault || !is_function || wanted == timed_handler ||
-        !probe_active())
-        return wanted;
-    handlers[number] = wanted;
-    return timed_handler;
+    for (int i = 0; is_function && !fault && unwrap(wanted) == wanted && i < STAND_IN_COUNT; i++) {
+        handler *owner = NULL;
+        if (atomic_compare_exchange_strong(&handlers[i], &owner, wanted) || owner == wanted)
+            return stand_ins[i];
+    }
+    return wanted;
 }
 
 static int wrapped_sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    handler *previous = installed(number);
     struct sigaction copy;
     if (action) {
         copy = *action;
         copy.sa_sigaction = wrap(number, action->sa_sigaction);
     }
     int result = real_sigaction(number, action ? &copy : NULL, old);
-    if (result == 0 && old && old->sa_sigaction == timed_handler)
-        old->sa_sigaction = previous;
+    if (result == 0 && old)
+        old->sa_sigaction = unwrap(old->sa_sigaction);
     return result;
-}
-
-static handler *install_with(signal_function *real, int number, handler *wanted)
-{
-    handler *previous = installed(number);
-    handler *old = real(number, wrap(number, wanted));
-    return old == timed_handler ? previous : old;
 }
 
 static handler *wrapped_signal(int number, handler *wanted)
 {
-    return install_with(real_signal, number, wanted);
+    return unwrap(real_signal(number, wrap(number, wanted)));
 }
 
 /* What signal() means to a program that is compiled as strict ISO C. */
 static handler *wrapped_sysv_signal(int number, handler *wanted)
 {
-    return install_with(real_sysv_signal, number, wanted);
+    return unwrap(real_sysv_signal(number, wrap(number, wanted)));
 }
 
 void *signals_redirect(const char *name, void *bound)

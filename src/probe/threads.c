@@ -17,7 +17,8 @@ struct birth {
     atomic_flag taken;
     int creator;
     uint64_t creator_mask_hash;
-    const void *caller;
+    const char *routine_library;
+    const char *creator_library;
     thread_routine *routine;
     void *argument;
 };
@@ -118,8 +119,8 @@ __attribute__((noinline)) static void announce(struct birth *birth)
     unsigned long mask[MASK_BYTES / sizeof(long)];
     struct letter letter = {.head = {.type = MESSAGE_THREAD, .thread.creator = birth->creator}};
     letter.head.thread.bound_by_attribute = own_mask(&letter, mask) != birth->creator_mask_hash;
-    probe_attach(&letter, PART_NAME, objects_name_at((const void *)birth->routine));
-    probe_attach(&letter, PART_CREATOR, objects_name_at(birth->caller));
+    probe_attach(&letter, PART_NAME, birth->routine_library);
+    probe_attach(&letter, PART_CREATOR, birth->creator_library);
     atomic_flag_clear(&birth->taken);
     probe_send(&letter);
     threads_watch_end();
@@ -150,7 +151,9 @@ static struct birth *prepare_birth(thread_routine *routine, void *argument, cons
         struct letter unsent = {0};
         birth->creator = (int)raw(SYS_gettid);
         birth->creator_mask_hash = own_mask(&unsent, mask);
-        birth->caller = caller;
+        /* Here, since the new thread must not wait for a loader's lock that its creator holds. */
+        birth->routine_library = objects_name_at((const void *)routine);
+        birth->creator_library = objects_name_at(caller);
         birth->routine = routine;
         birth->argument = argument;
         return birth;

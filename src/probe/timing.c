@@ -82,7 +82,8 @@ static void start_requests(struct caller *caller, const struct function *functio
 {
     for (int i = 0; i < request_count(function, arguments); i++) {
         uint64_t handle = handle_at(arguments[function->request], i);
-        struct request *request = &caller->log->requests[request_slot(handle)];
+        struct request *request =
+            &caller->log->requests[request_slot(caller->log->requests, handle)];
         if (request->handle == handle && request->persistent)
             advance(caller, &request->step, request->persistent);
     }
@@ -148,7 +149,7 @@ ALWAYS_INLINE void remember_request(struct call_log *log, const struct function 
     if (function->kind == KIND_WAIT || function->kind == KIND_START || !abi.known)
         return;
     uint64_t handle = handle_at(arguments[function->request], 0);
-    struct request *request = &log->requests[request_slot(handle)];
+    struct request *request = &log->requests[request_slot(log->requests, handle)];
     request->handle = handle;
     request->persistent = NULL;
     request->step = log->step_count ? log->steps[0] : (struct step){.peer = PEER_NONE};
@@ -159,6 +160,10 @@ ALWAYS_INLINE void remember_request(struct call_log *log, const struct function 
             conversation_for(communicator_of(function, arguments), (int)arguments[function->peer],
                              request->step.sending ? SENDING : RECEIVING);
     }
+    if (UNLIKELY(request->step.peer == PEER_ANY ||
+                 (request->persistent &&
+                  ((struct conversation *)request->persistent)->peer == PEER_ANY)))
+        conversations_lose_count();
 }
 
 /* Only the status tells whose message a blocking receive from any source took. */
@@ -192,7 +197,8 @@ __attribute__((noinline)) static uint64_t examine(struct caller *caller, enum en
     for (unsigned i = 0; i < log->step_count; i++)
         caller_log_step(caller, ENTRY_AWAITED, &log->steps[i], end);
     for (unsigned i = 0; i < log->handle_count; i++) {
-        const struct request *request = &log->requests[request_slot(log->handles[i])];
+        const struct request *request =
+            &log->requests[request_slot(log->requests, log->handles[i])];
         if (request->handle == log->handles[i])
             caller_log_step(caller, ENTRY_AWAITED, &request->step, end);
     }
@@ -237,12 +243,15 @@ __attribute__((noinline)) static long begin_or_end(unsigned id, void *target, co
 ALWAYS_INLINE long timed(unsigned id, void *target, long *arguments, const void *from)
 {
     const struct function *function = &functions[id];
+    /* Also within another call, whose attribute callbacks may free communicators. */
+    if (UNLIKELY(function->kind == KIND_FREE && abi.known && arguments[0]))
+        conversations_forget(handle_at(arguments[0], 0));
     if (UNLIKELY(this_thread.inside))
         return invoke(function, target, arguments);
     if (UNLIKELY(function->kind <= KIND_FINALIZE))
         return begin_or_end(id, target, arguments);
-    if (UNLIKELY(function->kind == KIND_FREE && abi.known && arguments[0]))
-        conversations_forget(handle_at(arguments[0], 0));
+    if (UNLIKELY(id == FUNCTION_Cancel))
+        conversations_lose_count();
     struct caller *caller = caller_get();
     if (UNLIKELY(!caller))
         return invoke(function, target, arguments);
@@ -304,6 +313,8 @@ FOLDED_FUNCTIONS(DEFINE_FOLDED)
 long mpi_poll_timed(unsigned id, void *target, long *arguments)
 {
     struct caller *caller = caller_get();
+    if (id == FUNCTION_Improbe)
+        conversations_lose_count();
     if (!caller)
         return invoke(&functions[id], target, arguments);
     this_thread.inside = true;

@@ -106,7 +106,6 @@ static bool identify(const char *symbol, unsigned *function, enum route *route)
 }
 
 static const void *library_init;
-static bool several_libraries;
 
 void *mpi_redirect(const char *name, void *bound)
 {
@@ -118,9 +117,9 @@ void *mpi_redirect(const char *name, void *bound)
     if (!library_init || (probe.ticket.options & TICKET_NO_MPI && !needed_for_snapshots))
         return NULL;
     /* Where the loader might choose otherwise than we do, missing data beats a changed job. */
-    void *target = objects_find(name);
+    void *target = bound ? objects_find(name) : objects_find_certain(name);
     void **known = &targets[function][route];
-    if (!target || (bound ? bound != target : several_libraries) || (*known && *known != target))
+    if (!target || (bound && bound != target) || (*known && *known != target))
         return NULL;
     *known = target;
     return wrapper_for(function, route);
@@ -160,9 +159,7 @@ enum mpi_presence mpi_look_for(const struct link_map *first_new)
     enum mpi_presence presence = library_init ? MPI_PRESENT : MPI_ABSENT;
     for (const struct link_map *object = first_new; object; object = object->l_next) {
         const void *init = elf_lookup(object, "PMPI_Init");
-        if (init && init != objects_find("PMPI_Init")) {
-            several_libraries = true;
-        } else if (init) {
+        if (init && init == objects_find("PMPI_Init")) {
             if (init !=
                 library_init) /* the first, or one in place of a library that was unloaded */
                 __builtin_memset(targets, 0, sizeof(targets));

@@ -149,7 +149,7 @@ struct site {
     struct baseline gap;
 };
 
-enum { SITES = 2048, STEPS_AWAITED = 32, REQUEST_SLOTS = 1024 };
+enum { SITES = 2048, STEPS_AWAITED = 32, REQUEST_SLOTS = 1024, REQUEST_SEARCH = 16 };
 
 struct request {
     uint64_t handle;
@@ -157,9 +157,17 @@ struct request {
     void *persistent; /* the conversation that MPI_Start continues */
 };
 
-static inline unsigned request_slot(uint64_t handle)
+/* The slot that holds a handle, or else the one that it should take. A persistent request has to
+ * last, so others go past it. */
+static inline unsigned request_slot(const struct request *requests, uint64_t handle)
 {
-    return (unsigned)(handle * 0x9e3779b97f4a7c15U >> 40) % REQUEST_SLOTS;
+    unsigned home = (unsigned)(handle * 0x9e3779b97f4a7c15U >> 40) % REQUEST_SLOTS;
+    for (unsigned distance = 0; distance < REQUEST_SEARCH; distance++) {
+        unsigned slot = (home + distance) % REQUEST_SLOTS;
+        if (requests[slot].handle == handle || !requests[slot].persistent)
+            return slot;
+    }
+    return home;
 }
 
 struct call_log {

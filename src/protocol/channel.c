@@ -62,7 +62,7 @@ bool channel_recorder_lives(const struct channel *channel)
 {
     /* Not kill(), which a zombie answers too: only a living process has an executable. */
     char path[32];
-    char digits[12];
+    char digits[12] = {0};
     char *first = digits + sizeof(digits);
     *--first = '\0';
     for (int32_t rest = channel->recorder; rest > 0; rest /= 10)

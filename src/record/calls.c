@@ -198,7 +198,8 @@ static struct step awaited_step(const struct call_log *log)
     if (log->step_count)
         return log->steps[0];
     for (unsigned i = 0; i < MIN(log->handle_count, STEPS_AWAITED); i++) {
-        const struct request *request = &log->requests[request_slot(log->handles[i])];
+        const struct request *request =
+            &log->requests[request_slot(log->requests, log->handles[i])];
         if (request->handle == log->handles[i] && request->step.peer != PEER_NONE &&
             (step.peer == PEER_NONE || step.sending))
             step = request->step;
@@ -278,6 +279,9 @@ void calls_store(struct calls *calls, bool last)
         store_log(calls, *tracked, with_totals, last ? INT64_MAX : now);
     archive_bound(&calls->archive, now);
     sites_resolve(calls->sites, calls->job->store);
+    int64_t smis = corroborator_smi_count(calls->corroborator);
+    if (smis >= 0)
+        store_fact_int(calls->job->store, "smi_count", smis);
     if (calls->call_rows)
         store_fact_int(calls->job->store, "ticks_per_second",
                        (int64_t)((double)SECOND / calls->timebase.ns_per_tick));

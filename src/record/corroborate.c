@@ -117,6 +117,11 @@ const char *suspect_tier(const struct corroborator *corroborator, const struct s
     return suspect->switches ? "switches" : "counters";
 }
 
+int64_t corroborator_smi_count(const struct corroborator *corroborator)
+{
+    return tracepoints_smi_count(corroborator->tracepoints);
+}
+
 void corroborator_refresh(struct corroborator *corroborator)
 {
     tracepoints_poll(corroborator->tracepoints);

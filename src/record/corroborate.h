@@ -39,6 +39,9 @@ void suspect_close(struct suspect *suspect);
 /* "counters", "switches" or "tracepoints". */
 const char *suspect_tier(const struct corroborator *corroborator, const struct suspect *suspect);
 
+/* -1 where they are not counted. */
+int64_t corroborator_smi_count(const struct corroborator *corroborator);
+
 /* Call both before a batch of outliers. `cgroup` may be NULL. */
 void corroborator_refresh(struct corroborator *corroborator);
 void suspect_refresh(struct suspect *suspect, const struct cgroup *cgroup);

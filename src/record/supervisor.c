@@ -15,6 +15,9 @@
 #include "record/witness.h"
 #include "sources/task.h"
 
+/* Under a stream of signals, the job's end must still be noticed. */
+enum { MOST_REPEATS = 100 };
+
 struct watch {
     struct channel *channel;
     struct witness witness;
@@ -102,6 +105,17 @@ static void mirror_stop(const struct watch *watch)
     witness_wake_us_with(&watch->witness, 0);
 }
 
+/* The witness sees two signals in quick succession as one, so a repeat that is already pending here
+ * would pass for one to us alone. */
+static void absorb_repeats(const struct watch *watch, int signal_number)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, signal_number);
+    for (int i = 0; i < MOST_REPEATS && sigtimedwait(&one, NULL, &(struct timespec){0}) > 0; i++)
+        witness_saw(&watch->witness, signal_number);
+}
+
 static void pass_on(const struct watch *watch, const siginfo_t *info)
 {
     bool has_sender = info->si_code <= 0;
@@ -110,6 +124,8 @@ static void pass_on(const struct watch *watch, const siginfo_t *info)
         return;
     int saw = witness_saw(&watch->witness, info->si_signo);
     bool to_group = saw < 0 ? !has_sender : saw;
+    if (saw > 0 && info->si_signo < SIGRTMIN)
+        absorb_repeats(watch, info->si_signo);
     pid_t job_group = getpgid(watch->child);
     bool from_job = has_sender && info->si_pid == watch->child;
     if (to_group) {

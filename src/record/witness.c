@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -33,7 +34,7 @@ static void disguise(char *const *arguments)
         if (*arguments > start && *arguments - start < 1 << 21)
             end = MAX(end, *arguments + strlen(*arguments));
     memset(start, 0, (size_t)(end - start));
-    memcpy(start, "signal-witness", MIN(strlen("signal-witness"), (size_t)(end - start)));
+    snprintf(start, (size_t)(end - start) + 1, "signal-witness");
 }
 
 __attribute__((noreturn)) static void serve(int socket, pid_t supervisor)

@@ -92,9 +92,31 @@ static int ancestor_among(int pid, const char *programs, struct words *command)
     return 0;
 }
 
+/* Hydra splits its lists in place, so /proc shows "-hosts a:2,b" as the words -hosts a 2 b. */
+static void rejoin_lists(struct words *command)
+{
+    for (size_t i = 1; i + 2 < command->count; i++) {
+        bool is_list = listed(command->at[i], "-host -hosts -hostlist -genvlist -envlist");
+        for (const char *next; is_list && (next = command->at[i + 2]) && next[0] != '-' &&
+                               !strchr(next, '/') &&
+                               !listed(next, ": jobvet env taskset numactl nice time sh bash");) {
+            char *joined =
+                xasprintf("%s%c%s", command->at[i + 1], parse_int(next, -1) < 0 ? ',' : ':', next);
+            words_remove(command, i + 1, 2);
+            words_insert(command, i + 1, joined);
+            free(joined);
+        }
+    }
+}
+
 int launcher_above(int pid, struct words *command)
 {
-    return ancestor_among(pid, LAUNCHER_COMMANDS, command);
+    int launcher = ancestor_among(pid, LAUNCHER_COMMANDS, command);
+    char *executable = sysroot_read_link(&live_system, "/proc/%d/exe", launcher);
+    if (same(base_name(executable), "mpiexec.hydra"))
+        rejoin_lists(command);
+    free(executable);
+    return launcher;
 }
 
 /* Hydra puts nothing into the environment that names a launch, but its proxies all know the port
@@ -167,10 +189,10 @@ static bool is_setting(const struct words *command, size_t index)
 void launcher_hosts(const struct words *command, int pid, struct words *hosts)
 {
     /* Two plain words in a row are the program and an argument, whose options are not ours. */
-    for (size_t i = 1;
-         i < command->count && (command->at[i][0] == '-' ||
-                                (i > 1 && command->at[i - 1][0] == '-') || is_setting(command, i));
-         i++) {
+    for (size_t i = 1; i < command->count && command->at[i]; i++) {
+        if (!starts_with(command->at[i], "-") && !starts_with(command->at[i - 1], "-") &&
+            !is_setting(command, i))
+            break;
         char *option = xstrndup(command->at[i], strcspn(command->at[i], "="));
         const char *attached = strchr(command->at[i], '=');
         const char *value = attached ? attached + 1 : command->at[i + 1];

@@ -76,7 +76,9 @@ static int64_t field_offset(const char *format, const char *field, bool *indirec
 {
     int64_t offset = -1;
     struct words lines = {0};
-    words_add_split(&lines, field ? format : NULL, "\n");
+    if (!field)
+        return offset;
+    words_add_split(&lines, format, "\n");
     words_each (line, &lines) {
         char *end = strchr(*line, ';');
         const char *value = strstr(*line, "offset:");
@@ -294,6 +296,19 @@ void tracepoints_poll(struct tracepoints *tracepoints)
         cpu->smi_count = smis;
         cpu->polled_ns = now;
     }
+}
+
+int64_t tracepoints_smi_count(const struct tracepoints *tracepoints)
+{
+    int64_t most = -1;
+    if (!tracepoints)
+        return most;
+    map_each (slot, &tracepoints->cpus) {
+        const struct watched_cpu *cpu = slot->value;
+        if (cpu->smi_fd > 0)
+            most = MAX(most, (int64_t)cpu->smi_count);
+    }
+    return most;
 }
 
 bool tracepoints_query(const struct tracepoints *tracepoints, int number, int tid, int64_t start_ns,

@@ -12,8 +12,11 @@ struct tracepoints *tracepoints_open(struct error *why_not);
 
 /* The kernel takes about 50 ms to let go of each kind of tracepoint. These three accept NULL. */
 void tracepoints_close(struct tracepoints *tracepoints);
-void tracepoints_watch(struct tracepoints *tracepoints, int cpu);
+void tracepoints_watch(struct tracepoints *tracepoints, int number);
 void tracepoints_poll(struct tracepoints *tracepoints);
+
+/* System management interrupts so far, on the CPU that counted the most; -1 if none counts them. */
+int64_t tracepoints_smi_count(const struct tracepoints *tracepoints);
 
 struct intrusions {
     int64_t timer_ticks;
@@ -26,5 +29,5 @@ struct intrusions {
 };
 
 /* What else ran on a CPU within a span of thread `tid`. False if that is not known. */
-bool tracepoints_query(const struct tracepoints *tracepoints, int cpu, int tid, int64_t start_ns,
+bool tracepoints_query(const struct tracepoints *tracepoints, int number, int tid, int64_t start_ns,
                        int64_t end_ns, struct intrusions *found);

@@ -23,7 +23,7 @@ struct store_reader *store_open(struct pool *pool, const char *path, struct erro
 const char *store_damage(const struct store_reader *reader);
 
 /* All rows of a table, in the order of their keys or, without one, of writing. */
-void *store_rows(struct store_reader *reader, enum table_id table, size_t *count);
+void *store_rows(struct store_reader *reader, enum table_id id, size_t *count);
 
 const char *store_get_fact(const struct store_reader *reader, const char *name);
 int64_t store_get_fact_int(const struct store_reader *reader, const char *name);

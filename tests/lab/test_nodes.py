@@ -36,6 +36,7 @@ def test_each_node_has_one_recorder_and_nothing_counts_twice(cluster, mpi, form)
     ranks = sum(process["metrics"]["cpu_seconds"]["value"] for process in report.processes(program))
     assert ranks <= report.metric("cpu_seconds") < ranks * 1.3
     assert report.counts(1) == {"MPI_Barrier": 1}
+    assert [line[:len(LAUNCH[mpi])] for line in report["job"]["launch_lines"]] == [LAUNCH[mpi]]
 
 
 @pytest.mark.parametrize("mpi", MPIS)

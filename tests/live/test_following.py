@@ -140,6 +140,12 @@ def test_open_mpi_still_finds_a_program_in_the_working_directory(user):
     assert report.result.stdout == "burnt\n" and report.rank(0)["watched"] == "probe"
 
 
+def test_open_mpis_path_option_comes_first(user):
+    (user.directory / "own").mkdir()
+    (user.directory / "own" / "uname").symlink_to(user.prefix / "bin" / "burn")
+    assert user.record("mpirun.openmpi", "-n", "1", "--path", "own", "uname", "seconds=0").result.stdout == "burnt\n"
+
+
 def test_ranks_repeat_across_steps(user):
     report = user.record("sh", "-c", "mpirun.mpich -n 2 burn seconds=0.1; mpirun.mpich -n 2 burn seconds=0.1")
     assert sorted((process["step"], process["rank"]) for process in report.processes("burn")) == [(0, 0), (0, 1), (1, 0), (1, 1)]

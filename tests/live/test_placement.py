@@ -63,7 +63,7 @@ def test_a_binding_from_outside_jobvet_is_widened(user):
 
 def test_too_many_threads_are_cut_to_fit(user):
     report = user.record("burn-libgomp", env={"OMP_NUM_THREADS": "6"})
-    assert report.finding("threads-share-cpus")["fix"]["env"] == TWO
+    assert report.finding("threads-share-cpus")["fix"]["env"] == {**TWO, "OMP_PLACES": "cores", "OMP_PROC_BIND": "close"}
     user.check_fix(report, "threads-share-cpus")
 
 

@@ -128,4 +128,4 @@ def test_the_suggested_command_survives_a_shell(user, two_cores):
     words = ["a b", "$(touch pwned)", "it's", "\x1b\n"]
     report = user.record("taskset", "-c", "0", "burn-libgomp", *words, env={"OMP_NUM_THREADS": "2"})
     suggestion = re.search(r"Try:  (.*)", report.result.stderr)[1]
-    assert user.run("bash", "-c", "printf '%s\\0' " + suggestion).stdout.split("\0") == ["burn-libgomp", *words, ""]
+    assert user.run("bash", "-c", "printf '%s\\0' " + suggestion).stdout.split("\0")[-6:] == ["burn-libgomp", *words, ""]

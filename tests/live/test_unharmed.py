@@ -82,6 +82,16 @@ def test_a_signal_arrives_exactly_once(user, send):
     assert job.returncode == 0
 
 
+def test_signals_to_the_group_in_quick_succession_are_not_multiplied(user):
+    with user.start(*RUN, "quirks", "interrupts", stdout=subprocess.PIPE, text=True, start_new_session=True) as job:
+        while job.stdout.readline() != "ready\n":
+            assert job.poll() is None
+        for _ in range(2):
+            os.killpg(job.pid, signal.SIGINT)
+            time.sleep(1e-6)
+        assert job.stdout.read() in ("1 interrupt\n", "2 interrupt\n")
+
+
 def test_killing_jobvet_kills_the_job(user):
     with user.start(*RUN, "sh", "-c", "echo $$; exec sleep 60", stdout=subprocess.PIPE) as job:
         pid = int(job.stdout.readline())
@@ -171,11 +181,17 @@ GIT = ("rm -rf r; git init -qb main r && cd r && echo a >f && git add f && "
     (["quirks", "close"], "errno 0\ndescriptor 3, thread gave -42\n"),
     (["quirks", "spawn"], "vfork 5\nspawn 6, others 0\n"),
     (["quirks", "mpi"], "weak 0, dlsym 0\n"),
+    (["quirks", "locked"], "thread gave 2\n"),
 ], ids=["bash", "make", "git", "multiprocessing", "gdb", "static", "asan", "asan-with-own-options",
-        "closes-every-descriptor", "vfork", "tests-for-mpi"])
+        "closes-every-descriptor", "vfork", "tests-for-mpi", "thread-under-the-loaders-lock"])
 def test_programs_run_unchanged(user, command, expected):
     result = same_as_alone(user, *command)
     assert result.returncode == 0 and result.stdout.endswith(expected)
+
+
+def test_a_plugin_calls_its_own_mpi_and_not_a_stub_that_was_loaded_first(user):
+    result = same_as_alone(user, "quirks", "plugins", f"{user.prefix}/bin/libstub.so", f"{user.prefix}/bin/libplugin.so")
+    assert result.stdout.endswith("stub 1, plugin 0\n")
 
 
 def test_asan_still_finds_an_overflow(user):

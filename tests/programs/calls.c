@@ -1,5 +1,6 @@
 /* Makes a known number of calls of each kind: see test_mpi_calls.py. `calls threads` makes them
  * from four threads at once. */
+#include <dlfcn.h>
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
@@ -95,6 +96,29 @@ static int handlers_are_its_own(void)
     return old.sa_handler == handle && signal(SIGUSR1, SIG_DFL) == handle && handled == SIGUSR1;
 }
 
+static struct sigaction below_second, below_third;
+
+static void second(int number)
+{
+    below_second.sa_handler(number);
+}
+
+static void third(int number)
+{
+    below_third.sa_handler(number);
+}
+
+/* The second is installed by a route that jobvet cannot redirect. */
+static int handlers_can_be_chained(void)
+{
+    __typeof__(sigaction) *unseen = dlsym(RTLD_DEFAULT, "sigaction");
+    signal(SIGUSR2, handle);
+    unseen(SIGUSR2, &(struct sigaction){.sa_handler = second}, &below_second);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = third}, &below_third);
+    raise(SIGUSR2);
+    return handled == SIGUSR2;
+}
+
 int main(int argc, char **argv)
 {
     int provided;
@@ -116,7 +140,7 @@ int main(int argc, char **argv)
     MPI_Ibcast(&sum, 1, MPI_LONG, 0, MPI_COMM_WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
     if (rank == 0)
-        printf("sum %ld, handlers %d\n", sum, handlers_are_its_own());
+        printf("sum %ld, handlers %d\n", sum, handlers_are_its_own() && handlers_can_be_chained());
     MPI_Finalize();
     return 0;
 }

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <pthread.h>
 #include <signal.h>
 #include <spawn.h>
@@ -72,6 +73,24 @@ static void spawn_children(void)
     printf("spawn %d, others %d\n", WEXITSTATUS(status), wait(NULL) < 0 && errno == ECHILD ? 0 : 1);
 }
 
+static int start_thread_in_callback(struct dl_phdr_info *object, size_t size, void *wanted)
+{
+    (void)object, (void)size;
+    thrd_t thread;
+    int got = 0;
+    thrd_create(&thread, answer, wanted);
+    thrd_join(thread, &got);
+    return got;
+}
+
+/* A serial stand-in for MPI, as MUMPS ships, is loaded before a plugin that uses a real one. */
+static void load_two_mpis(char **libraries)
+{
+    void *stub = dlopen(libraries[0], RTLD_LAZY | RTLD_LOCAL);
+    int (*entry)(void) = dlsym(dlopen(libraries[1], RTLD_LAZY | RTLD_LOCAL), "plugin_entry");
+    printf("stub %d, plugin %d\n", stub != NULL, entry ? entry() : -1);
+}
+
 int main(int argc, char **argv)
 {
     const char *quirk = argc > 1 ? argv[1] : "";
@@ -82,6 +101,10 @@ int main(int argc, char **argv)
         count_interrupts();
     if (strcmp(quirk, "spawn") == 0)
         spawn_children();
+    if (strcmp(quirk, "locked") == 0)
+        printf("thread gave %d\n", dl_iterate_phdr(start_thread_in_callback, &argc));
+    if (strcmp(quirk, "plugins") == 0)
+        load_two_mpis(argv + 2);
     if (strcmp(quirk, "mpi") == 0)
         printf("weak %d, dlsym %d\n", MPI_Init != NULL,
                dlsym(RTLD_DEFAULT, "MPI_Init") || dlsym(RTLD_DEFAULT, "PMPI_Send"));

@@ -55,6 +55,13 @@ def test_a_wide_numa_node_wraps(user):
     assert max(map(len, text.splitlines())) <= 80 and text.count("....") == 95
 
 
+def test_memory_nodes_without_cpus_are_no_place_to_spread_ranks_to(user):
+    scene = Scene(user, ["mpirun", "./app"], topology_of(user, {"HWLOC_SYNTHETIC": "pack:1 [numa] [numa] core:4 pu:1"}))
+    for rank in range(2):
+        scene.rank(rank, 2, str(rank))
+    assert scene.report().ids() == set()
+
+
 @pytest.fixture(params=["captured", "synthetic"])
 def hybrid(request, user):
     if request.param == "synthetic":

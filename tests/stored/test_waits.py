@@ -48,7 +48,8 @@ def test_a_root_on_another_node_is_found_by_numbers_whatever_its_clock_says(user
     outlier(first, timed_rank(first, 0, 2), "call", SECOND, 2 * MILLISECOND, [[AWAITED, 99, 7, 0, None, 1]])
     first.report()
     second = Scene(user, ["./app"], host="n2", form="joined", monotonic_start_ns=9999 * SECOND)
-    outlier(second, timed_rank(second, 1, 2), "gap", 3 * SECOND, 2 * MILLISECOND, [[ARRIVAL, 99, number, 0, None, 1]], **preempted(2 * MILLISECOND, "slurmstepd"))
+    outlier(second, timed_rank(second, 1, 2), "gap", 3 * SECOND, 2 * MILLISECOND, [[ARRIVAL, 99, number, 0, None, 1]],
+            **preempted(2 * MILLISECOND, "slurmstepd"))
     spike, = second.report()["spikes"]
     assert spike["root"]["rank"] == root
     if root:

@@ -86,6 +86,16 @@ TEST(every_duration_lies_in_its_bucket)
     assert_int_equal(bucket_of(UINT64_MAX), BUCKETS - 1);
 }
 
+TEST(persistent_requests_are_not_displaced)
+{
+    static struct request requests[REQUEST_SLOTS];
+    for (uint64_t handle = 1; handle <= 5000; handle++)
+        requests[request_slot(requests, handle * 640)] =
+            (struct request){.handle = handle * 640, .persistent = handle <= 300 ? requests : NULL};
+    for (uint64_t handle = 1; handle <= 300; handle++)
+        assert_int_equal(requests[request_slot(requests, handle * 640)].handle, handle * 640);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -95,6 +105,7 @@ int main(void)
         CASE(a_message_that_lies_about_its_size_is_skipped),
         CASE(secrets_are_not_on_the_allow_list),
         CASE(every_duration_lies_in_its_bucket),
+        CASE(persistent_requests_are_not_displaced),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,15 +1,27 @@
 #include "analysis/findings/finding.h"
 
-#define RULES(X)                                                                                   \
-    X(rank_count_mismatch)                                                                         \
-    X(no_progress)                                                                                 \
-    X(quota_throttled)                                                                             \
-    X(stacked_on_isolated)                                                                         \
-    X(inherited_narrow_mask)                                                                       \
-    X(busy_helper) X(threads_share_cpus) X(ranks_share_cpus) X(pools_multiply)                     \
-        X(binding_overridden) X(foreign_load) X(smt_packed) X(allocated_cpus_idle)                 \
-            X(latency_noise) X(mpi_imbalance) X(spans_numa) X(mixed_core_types) X(setting_ignored) \
-                X(unbound)
+/* clang-format off */
+#define RULES(X) \
+    X(rank_count_mismatch) \
+    X(no_progress) \
+    X(quota_throttled) \
+    X(stacked_on_isolated) \
+    X(inherited_narrow_mask) \
+    X(busy_helper) \
+    X(threads_share_cpus) \
+    X(ranks_share_cpus) \
+    X(pools_multiply) \
+    X(binding_overridden) \
+    X(foreign_load) \
+    X(smt_packed) \
+    X(allocated_cpus_idle) \
+    X(latency_noise) \
+    X(mpi_imbalance) \
+    X(spans_numa) \
+    X(mixed_core_types) \
+    X(setting_ignored) \
+    X(unbound)
+/* clang-format on */
 
 #define DECLARE(name) extern const struct rule rule_##name;
 RULES(DECLARE)

@@ -153,6 +153,14 @@ static const char *undo_setter(struct relaunch *relaunch, const struct setter *s
     }
 }
 
+static bool is_only_worker(const struct scene *scene, const struct process *process)
+{
+    vec_each (other, &scene->processes)
+        if (other->is_worker && other != process)
+            return false;
+    return true;
+}
+
 static struct fix lay_out(const struct inquiry *inquiry, const struct process *process, int wanted,
                           const struct setter *setter, bool size_pools)
 {
@@ -191,7 +199,9 @@ static struct fix lay_out(const struct inquiry *inquiry, const struct process *p
     bool set_within = process->row->later_variables.count &&
                       !same(process_variable(process, "OMP_PROC_BIND"),
                             words_lookup(&process->row->variables, "OMP_PROC_BIND"));
-    if (has_openmp_binding(process) ? !set_within : may_be_isolated)
+    /* With no launcher, nothing else would bind the team. */
+    bool is_lone_team = is_lone && threads > 1 && is_only_worker(scene, process);
+    if (has_openmp_binding(process) ? !set_within : may_be_isolated || is_lone_team)
         relaunch_openmp_places(&relaunch, !is_one_openmp_team(scene, process) ? NULL
                                           : threads > cores                   ? "threads"
                                                                               : "cores");

@@ -318,12 +318,11 @@ static const char *keep_distribution(const struct relaunch *relaunch, const char
         return recipe;
     const char *width = strcasestr(mapping, ":PE=");
     int length = width ? (int)(width - mapping) : (int)strlen(mapping);
-    const char *rest =
-        starts_with(recipe, "--map-by slot") ? recipe + strlen("--map-by slot") : NULL;
-    if (!rest && starts_with(recipe, "--map-by"))
-        rest = strchr(recipe + strlen("--map-by "), ' ');
-    return rest ? pool_printf(relaunch->pool, "--map-by %.*s%s", length, mapping, rest)
-                : pool_printf(relaunch->pool, "--map-by %.*s %s", length, mapping, recipe);
+    if (!starts_with(recipe, "--map-by "))
+        return pool_printf(relaunch->pool, "--map-by %.*s %s", length, mapping, recipe);
+    const char *ours = recipe + strlen("--map-by ");
+    return pool_printf(relaunch->pool, "--map-by %.*s%s", length, mapping,
+                       ours + strcspn(ours, ": "));
 }
 
 void relaunch_bind(struct relaunch *relaunch, const char *recipe)

@@ -18,6 +18,7 @@ struct latency *latency_create(struct pool *pool, size_t files)
 {
     struct latency *latency = pool_array(pool, 1, sizeof(*latency));
     latency->pool = pool;
+    latency->smi_count = UNKNOWN;
     latency->events_per_node = MAX(FEWEST_PER_NODE, EVENTS_IN_ALL / MAX(files, 1));
     return latency;
 }
@@ -225,6 +226,7 @@ void latency_gather(struct latency *latency, const struct scene *scene, int64_t 
 {
     struct gathering gathering = {latency, scene, pool_map(scene->pool), pool_map(scene->pool),
                                   pool_map(scene->pool)};
+    latency->smi_count = MAX(latency->smi_count, store_get_fact_int(scene->reader, "smi_count"));
     gather_sites(&gathering);
     gather_callers(&gathering, host_number);
     gather_totals(&gathering);

@@ -64,6 +64,7 @@ struct latency {
     VEC(struct event) events;
     VEC(struct spike) spikes; /* the largest first */
     int64_t outliers_dropped, outliers_left_out, calls_unjudged;
+    int64_t smi_count; /* on the node that had the most, or UNKNOWN */
     double probe_seconds;
     const char *tier; /* the lowest that any thread had, or NULL */
 };

@@ -167,8 +167,9 @@ json_t *latency_document(const struct latency *latency)
                                             (json_int_t)total.max_ns));
     }
     json_sort(causes, by_ns);
-    return json_pack("{s:s?, s:o, s:I, s:I, s:I, s:I}", "tier", latency->tier, "causes", causes,
-                     "spikes_kept", (json_int_t)latency->spikes.count, "outliers_dropped",
+    return json_pack("{s:s?, s:o, s:o, s:I, s:I, s:I, s:I}", "tier", latency->tier, "smi_count",
+                     json_count(latency->smi_count), "causes", causes, "spikes_kept",
+                     (json_int_t)latency->spikes.count, "outliers_dropped",
                      (json_int_t)latency->outliers_dropped, "outliers_left_out",
                      (json_int_t)latency->outliers_left_out, "calls_unjudged",
                      (json_int_t)latency->calls_unjudged);

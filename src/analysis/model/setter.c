@@ -22,7 +22,8 @@ static hwloc_const_bitmap_t inherited_by_program(const struct scene *scene,
             cpus = (*moment)->cpus;
     if (cpus)
         return cpus_parse(scene->pool, cpus);
-    const struct binding *first = process->threads.at[0]->bindings.at;
+    const struct binding *first =
+        process->threads.count ? process->threads.at[0]->bindings.at : NULL;
     return first ? first->cpus : NULL;
 }
 

@@ -211,7 +211,7 @@ static void judge_core_types(const struct inquiry *inquiry, const struct process
     }
     finding.cpus = cpus_without(inquiry->pool, ran_on, fast);
     if (!cpus_count(finding.cpus) || !hwloc_bitmap_intersects(ran_on, fast) ||
-        finding.processes.at[0] != process)
+        !finding.processes.count || finding.processes.at[0] != process)
         return;
     finding.summary = pool_printf(inquiry->pool, "The threads of %s run on cores of unequal speed",
                                   subjects_phrase(inquiry, &finding));

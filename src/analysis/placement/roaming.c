@@ -174,6 +174,12 @@ static void find_unbound(const struct inquiry *inquiry)
         verdict_has(inquiry->verdict, "quota-throttled rank-count-mismatch"))
         return;
     const struct process *process = example->process;
+    struct relaunch relaunch = relaunch_of(inquiry, process);
+    /* A lone rank that the launcher was told to give all these CPUs is bound as well as it can be.
+     */
+    const char *chosen = relaunch_option(&relaunch, relaunch.dialect->binding_options);
+    if (local_ranks(scene, process) == 1 && chosen && !same(chosen, "none"))
+        return;
     finding.summary = pool_printf(inquiry->pool, "The %d working threads of %s are not bound",
                                   threads, subjects_phrase(inquiry, &finding));
     finding_says(inquiry, &finding,
@@ -182,7 +188,6 @@ static void find_unbound(const struct inquiry *inquiry)
     if (migrations >= 0)
         finding_says(inquiry, &finding, "They moved between CPUs %s time%s.",
                      format_count((double)migrations).text, plural(migrations));
-    struct relaunch relaunch = relaunch_of(inquiry, process);
     int ranks = local_ranks(scene, process);
     int cores = machine_core_count(&scene->machine, scene->granted);
     if (ranks > 1 && threads <= cores) {
