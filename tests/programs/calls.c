@@ -64,7 +64,8 @@ static long one_sided_and_files(void)
     MPI_File file;
     int *exposed;
     int read = 0;
-    MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &exposed, &window);
+    /* MPICH 4.0 can lose a put into a smaller window, with or without jobvet. */
+    MPI_Win_allocate(4096, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &exposed, &window);
     MPI_Win_fence(0, window);
     MPI_Put(&rank, 1, MPI_INT, peer, 0, 1, MPI_INT, window);
     MPI_Win_fence(0, window);
