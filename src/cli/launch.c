@@ -25,7 +25,8 @@
 struct plan {
     struct pool *pool;
     struct identity identity;
-    bool is_rank;
+    bool is_task;    /* a launcher has started us in place of the program */
+    bool is_rank;    /* and has started others */
     uint64_t launch; /* the same in all ranks of one launch */
     uint64_t owner;  /* and in all steps that may share a directory */
     const char *default_directory;
@@ -65,9 +66,9 @@ static struct plan make_plan(const struct launch_request *request)
     words_add_all(variables, environ);
     words_add_all(command, request->command);
     plan.identity = launcher_identity(variables);
+    plan.is_task = plan.identity.launcher && !request->own_workload && !is_launcher(command);
     /* A lone task has nobody to agree with; it may be a shell in which jobvet is run many times. */
-    plan.is_rank = plan.identity.launcher && plan.identity.size != 1 && !request->own_workload &&
-                   !is_launcher(command);
+    plan.is_rank = plan.is_task && plan.identity.size != 1;
     if (!plan.is_rank) {
         plan.launch = plan.owner =
             ticket_this_host() ^ (uint64_t)getpid() << 40 ^ (uint64_t)clock_ns(CLOCK_REALTIME);
@@ -184,8 +185,8 @@ struct launch_result launch(const struct launch_request *request)
     if (!plan.is_rank || plan.identity.rank == 0)
         channel->summary_owed = true;
     struct launch_result result = {
-        supervise(&(struct supervision){request->command, channel, !plan.is_rank,
-                                        plan.is_rank || request->own_workload, cannot_run}),
+        supervise(&(struct supervision){request->command, channel, !plan.is_task,
+                                        plan.is_task || request->own_workload, cannot_run}),
         NULL};
     if (result.status < 0) {
         warn(&plan, "there can be no more processes", "the job runs on unrecorded");

@@ -1,14 +1,13 @@
 #include "record/directory.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/sysroot.h"
 #include "store/reader.h"
 
 #define OWNER_FILE ".launch"
@@ -36,27 +35,38 @@ static bool has_recording(const char *directory)
     return found;
 }
 
-/* The marker is a symbolic link, which is made whole in one step, also on NFS, and needs no block
- * of a full disk. Returns 1 if the directory is ours, 0 if not, or -1. */
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_ino == second.st_ino;
+}
+
+/* The owner is whoever links an empty file of their own name to the common name. That takes one
+ * step, also on NFS, and no block of a full disk. Returns 1 if the directory is ours, 0 if not, or
+ * -1. */
 static int claim(const char *directory, uint64_t owner, struct error *error)
 {
     if (make_directories(directory, error) < 0)
         return -1;
-    char token[17];
-    snprintf(token, sizeof(token), "%016llx", (unsigned long long)owner);
-    char *marker = xasprintf("%s/" OWNER_FILE, directory);
+    char *common = xasprintf("%s/" OWNER_FILE, directory);
+    char *own = xasprintf("%s-%016llx", common, (unsigned long long)owner);
     int result = 0;
     /* A launch's marker precedes its files, so files without one are somebody else's. */
-    if (!has_recording(directory) && symlink(token, marker) != 0 && errno != EEXIST) {
-        bool no_links = (errno == EPERM || errno == EOPNOTSUPP) && access(directory, W_OK) == 0;
-        result =
-            no_links ? 1 : error_set(error, "cannot write in %s: %s", directory, strerror(errno));
-    }
-    char *found = sysroot_read_link(&live_system, "%s", marker);
-    if (same(found, token))
+    bool is_free = !has_recording(directory);
+    int fd = is_free ? open(own, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666) : -1;
+    if (is_free && fd < 0)
+        result = error_set(error, "cannot write in %s: %s", directory, strerror(errno));
+    else if (is_free && link(own, common) != 0 && errno != EEXIST && errno != ENOENT)
+        result = 1; /* The file system has no links. */
+    else if (access(common, F_OK) != 0 ? access(own, F_OK) == 0 : is_same_file(own, common))
         result = 1;
-    free(found);
-    free(marker);
+    else if (is_free)
+        unlink(own);
+    if (fd >= 0)
+        close(fd);
+    free(own);
+    free(common);
     return result;
 }
 

@@ -38,6 +38,13 @@ def test_the_inner_form_fixes_the_launch_line_around_it(user, mpi):
     user.check_fix(report, "ranks-share-cpus")
 
 
+@pytest.mark.parametrize("mpi", MPIS)
+def test_the_inner_form_of_a_single_rank(user, mpi):
+    report = user.record(f"burn-{mpi}-libgomp", before=[f"mpirun.{mpi}", "-n", "1", *BIND_TO_CORE[mpi]], env=TWO)
+    assert report.finding("threads-share-cpus")["fix"]["command"][:3] == [f"mpirun.{mpi}", "-n", "1"]
+    assert user.check_fix(report, "threads-share-cpus").ids() <= AMBIENT
+
+
 def test_a_launch_line_within_a_script_is_fixed_with_its_variables(user):
     report = user.record("sh", "-c", "OMP_NUM_THREADS=2 mpirun.openmpi -n 1 burn-libgomp; true")
     fix = report.finding("threads-share-cpus")["fix"]

@@ -1,6 +1,7 @@
 """Recordings survive, are never overwritten, and are documented."""
 import os
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -112,6 +113,12 @@ def test_the_documented_views_are_the_real_ones_and_agree_with_the_report(user):
     assert {value for value, in db.execute("SELECT value FROM variables WHERE name = 'PMI_RANK'")} == {"0", "1"}
     for query in re.findall(r"```sql\n(.*?)```", page, re.S):
         assert db.execute(query).fetchall()
+
+
+def test_a_copy_of_a_recording_gives_the_same_report(user):
+    report = user.record("burn", "seconds=0.1")
+    shutil.copytree(user.directory / report.directory, user.directory / "copy")
+    assert user.report("copy") == report
 
 
 def test_hostile_names_stay_text(user):

@@ -42,6 +42,15 @@ def test_each_launcher_is_told_in_its_own_words(user, launch, launcher, given, f
     assert finding["ranks"] == [0, 1] and finding["evidence"][-1] == "In all, this concerns ranks 0-1 on n1."
 
 
+def test_a_helper_that_stirs_at_start_up_is_not_given_a_core(user):
+    scene = Scene(user, ["mpirun", "-n", "1", "./app"])
+    process = scene.rank(0, 1, "0", run=0.5, wait=0.5)
+    scene.thread(process, "0", run=0.5, wait=0.5)
+    scene.thread(process, "0", run=0.05, wait=0.1, library="libpmix.so.2", span=(0, 0.25))
+    finding = scene.report().finding("threads-share-cpus")
+    assert finding["summary"].startswith("2 OpenMP threads") and "slot:PE=2" in finding["fix"]["command"]
+
+
 def test_srun_counts_hardware_threads(user):
     assert "8" in crowded_ranks(user, "srun -n 2", "slurm", cpus=machine(2, 4, 2))["fix"]["command"]
 

@@ -23,7 +23,7 @@ struct outline {
     double name_seconds;
     int team, granted;
     int64_t exit_status, signal;
-    bool exit_unknown, closed, mpi_timed, judged;
+    bool has_root, exit_unknown, closed, mpi_timed, judged;
     double first_second, last_second, outer_seconds;
     struct usage usage;
 };
@@ -50,6 +50,12 @@ static int by_host_and_start(const void *left, const void *right)
     return same(a->host, b->host) ? ORDER(a->start_ns, b->start_ns) : strverscmp(a->host, b->host);
 }
 
+/* The other files are of nodes that the outer form reached through the launcher. */
+static bool is_supervised(const struct store_reader *reader)
+{
+    return !same(store_get_fact(reader, "form"), "joined");
+}
+
 static int find_files(struct reporting *reporting, const char *directory, struct error *error)
 {
     struct words *paths = pool_words(reporting->pool);
@@ -64,8 +70,7 @@ static int find_files(struct reporting *reporting, const char *directory, struct
             *file = (struct file){
                 *path, pool_copy(reporting->pool, store_get_fact(reader, "host")),
                 store_get_fact_int(reader, "monotonic_start_ns") % (INT64_MAX / 16), false};
-            if (same(store_get_fact(reader, "form"), "outer") ||
-                (!head && store_get_fact(reader, "launcher_command")))
+            if (is_supervised(reader) && (!head || store_get_fact(reader, "launcher_command")))
                 head = file->host;
         } else {
             notes_add(reporting->notes, "unreadable", "Left out: %s.", error->text);
@@ -89,6 +94,7 @@ static void learn_ending(struct outline *outline, const struct scene *scene,
     if (same(store_get_fact(scene->reader, "form"), "outer"))
         outline->outer_seconds =
             to_seconds((row->end_ns >= 0 ? row->end_ns : scene->end_ns) - row->start_ns);
+    outline->has_root = true;
     outline->exit_unknown |= row->exit_status < 0 && row->signal < 0;
     /* When one rank fails, the launcher kills the rest; that one tells more. */
     bool is_collateral = outline->signal == SIGTERM || outline->signal == SIGKILL;
@@ -116,8 +122,7 @@ static void learn_outline(struct reporting *reporting, const struct scene *scene
             outline->name_seconds = seconds;
         }
         outline->team = MAX(outline->team, process->team);
-        if (process->row->is_root > 0 &&
-            (!reporting->launches.outer || same(store_get_fact(scene->reader, "form"), "outer")))
+        if (process->row->is_root > 0 && is_supervised(scene->reader))
             learn_ending(outline, scene, process);
     }
 }
@@ -224,6 +229,7 @@ static json_t *job_document(const struct reporting *reporting, const struct word
 
 static json_t *conclude(struct reporting *reporting)
 {
+    reporting->outline.exit_unknown |= !reporting->outline.has_root;
     latency_follow(reporting->latency);
     struct inquiry inquiry = {.pool = reporting->pool,
                               .launches = &reporting->launches,

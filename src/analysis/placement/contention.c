@@ -123,14 +123,16 @@ static enum contention_kind classify(const struct search *search, hwloc_const_bi
         }
         several_ranks |= thread->process->leader != first->process->leader;
         any_rank |= thread->process->rank >= 0;
-        threaded |= thread->role != ROLE_MAIN && !is_helper(thread->role);
+        threaded |= thread->active && thread->role != ROLE_MAIN && !is_helper(thread->role);
         several_pools |=
             pool_variable(thread) && first_pool && !same(pool_variable(thread), first_pool);
         first_pool = first_pool ? first_pool : pool_variable(thread);
     }
     if (helper_demand + SLACK >= excess)
         return CONTENTION_HELPER;
-    *telling = search->inside.at[search->inside.count - 1]->activity;
+    vec_each (seat, &search->inside)
+        if (seat == search->inside.at || (*seat)->activity->thread->active)
+            *telling = (*seat)->activity;
     bool no_room = hwloc_bitmap_isincluded(search->scene->room, cpus);
     bool is_process_pool = several_ranks && !any_rank;
     if (no_room && (several_pools || (several_ranks && threaded) || is_process_pool))
@@ -157,9 +159,14 @@ static void book(struct search *search, enum contention_kind kind, hwloc_const_b
     double seconds = to_seconds(search->interval->end_ns - search->interval->start_ns);
     contention->seconds += seconds;
     contention->wait_seconds += wait * seconds;
-    bool is_worst = search->inside.count >= contention->at_worst.count &&
-                    (search->inside.count > contention->at_worst.count ||
-                     contention->seconds < SHORTEST_JUDGED_SECONDS);
+    /* A helper that stirs while its rank starts up waits too, but is not what a fix must fit. */
+    size_t lasting = 0;
+    vec_each (seat, &search->inside)
+        lasting += (*seat)->activity->thread->active;
+    size_t count = lasting > 1 ? lasting : search->inside.count;
+    bool is_worst =
+        count > contention->at_worst.count ||
+        (count == contention->at_worst.count && contention->seconds < SHORTEST_JUDGED_SECONDS);
     if (is_worst) {
         contention->worst = search->interval;
         contention->telling = telling;
@@ -174,7 +181,7 @@ static void book(struct search *search, enum contention_kind kind, hwloc_const_b
             hint = (hint + 1) % contention->threads.count;
         if (tried == contention->threads.count)
             *pool_add(pool, &contention->threads) = thread;
-        if (is_worst)
+        if (is_worst && (thread->active || lasting <= 1))
             *pool_add(pool, &contention->at_worst) = (*seat)->activity;
     }
 }
