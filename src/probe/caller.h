@@ -27,15 +27,26 @@ struct open_mark {
     struct counters before;
 };
 
-enum { MARK_DEPTH = 8, LESSON_STRIDE = 17, SETTLED_PASSES = 64 };
+/* The last call from one place, so that a repeat need not be looked up again. */
+struct recent_call {
+    alignas(64) const void *from;
+    uint64_t size, datatype;
+    uint32_t function;
+    uint32_t routes_version;
+    struct site *site;
+    uint64_t communicator;
+    struct conversation *collectives; /* of that communicator */
+};
+
+enum { RECENT_CALLS = 256, MARK_DEPTH = 8, LESSON_STRIDE = 37, SETTLED_PASSES = 64 };
 
 struct caller {
     struct call_log *log;
     uint64_t serial;
     struct caller *next_spare;
-    uint64_t last_return;  /* where the present gap began */
-    uint64_t posted_shape; /* of the last non-blocking call, which stands for the size of a wait */
-    uint32_t follow;       /* calls for which arrivals are still logged */
+    uint64_t last_return; /* where the present gap began */
+    uint64_t posted_size; /* of the last non-blocking call, which stands for the size of a wait */
+    uint32_t follow;      /* calls for which arrivals are still logged */
     uint16_t expected_flag;
     uint16_t armed_flag; /* 0 where the interrupt flag does not work */
     uint64_t outlier_serial;
@@ -51,6 +62,7 @@ struct caller {
     unsigned mark_depth;
     uint64_t last_mark;
     struct open_mark marks[MARK_DEPTH];
+    struct recent_call recent[RECENT_CALLS];
 };
 
 struct thread_state {
@@ -120,7 +132,7 @@ static inline void caller_tally(struct caller *caller, struct call_totals *total
 
 void site_learn(const struct caller *caller, struct site *site, uint64_t call, uint64_t gap);
 
-/* End a pass through a site. Once settled, a baseline learns from one pass in 17, which few loops
+/* End a pass through a site. Once settled, a baseline learns from one pass in 37, which few loops
  * are in step with. */
 static inline void site_passed(const struct caller *caller, struct site *site, uint64_t call,
                                uint64_t gap)

@@ -5,6 +5,7 @@
 enum { CONVERSATIONS = 4096, SEARCH = 16, MEMBERS_SAMPLED = 8 };
 
 struct route_entry route_table[ROUTE_SLOTS];
+uint32_t routes_version = 1;
 static struct conversation conversations[CONVERSATIONS];
 static struct conversation unknown = {.peer = PEER_NONE};
 static struct conversation with_anyone = {.peer = PEER_ANY};
@@ -44,6 +45,7 @@ void conversations_begin(void)
         mpi.comm_size(abi.world, &world_size))
         return;
     usable = true;
+    routes_version += 2;
     struct letter letter = {.head = {.type = MESSAGE_MPI_WORLD, .world = {world_rank, world_size}}};
     if (probe_active())
         probe_send(&letter);
@@ -52,6 +54,7 @@ void conversations_begin(void)
 void conversations_end(void)
 {
     usable = false;
+    routes_version += 2;
 }
 
 void conversations_forget(uint64_t communicator)
@@ -59,6 +62,7 @@ void conversations_forget(uint64_t communicator)
     for (struct route_entry *route = route_table; route < route_table + ROUTE_SLOTS; route++)
         if (route->communicator == communicator)
             route->way = 0;
+    routes_version += 2;
 }
 
 void conversations_lose_count(void)

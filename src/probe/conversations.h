@@ -27,6 +27,9 @@ enum { ROUTE_SLOTS = 4096 };
 
 extern struct route_entry route_table[ROUTE_SLOTS];
 
+/* Changes whenever a route that was looked up earlier may have become wrong. Never 0. */
+extern uint32_t routes_version;
+
 /* Find the functions that are needed in the MPI library. */
 void conversations_bind(const struct link_map *library);
 

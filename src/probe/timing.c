@@ -31,21 +31,49 @@ ALWAYS_INLINE uint64_t communicator_of(const struct function *function, const lo
     return (uint64_t)arguments[function->communicator] & abi.handle_mask;
 }
 
-/* Calls of one shape should take about as long: the function, the datatype and the count's
- * number of binary digits. A wait has no size of its own, so it takes that of what was posted. */
-ALWAYS_INLINE uint64_t shape_of(struct caller *caller, unsigned id, const struct function *function,
-                                const long *arguments)
+/* Calls of one shape should take about as long: the function, the datatype and the number of binary
+ * digits in the size. */
+__attribute__((noinline)) static void look_up_site(struct caller *caller,
+                                                   struct recent_call *recent, unsigned id,
+                                                   const void *from, uint64_t size,
+                                                   uint64_t datatype)
 {
-    uint64_t size = 0;
-    if (function->count != NO)
-        size = (uint64_t)__builtin_clzll((uint64_t)(uint32_t)arguments[function->count] << 1 | 1);
-    if (function->datatype != NO)
-        size += ((uint64_t)arguments[function->datatype] & abi.handle_mask) << 6;
+    uint64_t shape = (datatype << 6 | (uint64_t)__builtin_clzll(size << 1 | 1)) << 10 | id;
+    recent->site = caller_site(caller, (uint64_t)from, shape, id);
+    recent->from = recent->site == caller->log->sites ? NULL : from;
+    recent->size = size;
+    recent->datatype = datatype;
+    recent->function = id;
+}
+
+/* A wait has no datatype, and takes the size of what was posted last in its place. */
+ALWAYS_INLINE struct recent_call *recall(struct caller *caller, unsigned id,
+                                         const struct function *function, const long *arguments,
+                                         const void *from)
+{
+    struct recent_call *recent = &caller->recent[(uintptr_t)from / 4 % RECENT_CALLS];
+    uint64_t size = function->count == NO ? 0 : (uint32_t)arguments[function->count];
+    uint64_t datatype =
+        function->datatype == NO ? 0 : (uint64_t)arguments[function->datatype] & abi.handle_mask;
     if (function->kind == KIND_WAIT)
-        size += caller->posted_shape << 6;
+        datatype = (uint64_t)__builtin_clzll(caller->posted_size << 1 | 1);
     else if (function->request != NO)
-        caller->posted_shape = size & 63;
-    return size << 10 | id;
+        caller->posted_size = size;
+    if (UNLIKELY(recent->from != from || recent->function != id || recent->size != size ||
+                 recent->datatype != datatype))
+        look_up_site(caller, recent, id, from, size, datatype);
+    return recent;
+}
+
+ALWAYS_INLINE struct conversation *collectives_of(struct recent_call *recent, uint64_t communicator)
+{
+    if (UNLIKELY(recent->communicator != communicator ||
+                 recent->routes_version != routes_version)) {
+        recent->routes_version = routes_version;
+        recent->communicator = communicator;
+        recent->collectives = conversation_for(communicator, 0, AMONG_ALL);
+    }
+    return recent->collectives;
 }
 
 ALWAYS_INLINE void advance(struct caller *caller, struct step *step,
@@ -90,8 +118,8 @@ static void start_requests(struct caller *caller, const struct function *functio
 }
 
 /* Say in the log which steps this call takes or waits for. */
-ALWAYS_INLINE void take_steps(struct caller *caller, const struct function *function,
-                              const long *arguments)
+ALWAYS_INLINE void take_steps(struct caller *caller, struct recent_call *recent,
+                              const struct function *function, const long *arguments)
 {
     struct call_log *log = caller->log;
     struct step *step = log->steps;
@@ -101,7 +129,7 @@ ALWAYS_INLINE void take_steps(struct caller *caller, const struct function *func
     case KIND_BARRIER:
     case KIND_COLLECTIVE:
         step->lockstep = function->kind == KIND_BARRIER;
-        advance(caller, step, conversation_for(communicator_of(function, arguments), 0, AMONG_ALL));
+        advance(caller, step, collectives_of(recent, communicator_of(function, arguments)));
         break;
     case KIND_EXCHANGE:
         log->step_count = 2;
@@ -255,15 +283,15 @@ ALWAYS_INLINE long timed(unsigned id, void *target, long *arguments, const void 
     struct caller *caller = caller_get();
     if (UNLIKELY(!caller))
         return invoke(function, target, arguments);
-    if (this_thread.fortran_site) {
+    if (UNLIKELY(this_thread.fortran_site)) {
         from = this_thread.fortran_site;
         this_thread.fortran_site = NULL;
     }
     this_thread.inside = true;
 
     struct call_log *log = caller->log;
-    struct site *site =
-        caller_site(caller, (uint64_t)from, shape_of(caller, id, function, arguments), id);
+    struct recent_call *recent = recall(caller, id, function, arguments, from);
+    struct site *site = recent->site;
     uint64_t start = read_ticks();
     uint64_t gap = start - caller->last_return; /* The slow path sees to it if this wraps. */
     if (UNLIKELY(gap > site->gap.limit || read_interrupt_flag() != caller->expected_flag)) {
@@ -271,14 +299,15 @@ ALWAYS_INLINE long timed(unsigned id, void *target, long *arguments, const void 
         start = examine(caller, ENTRY_GAP, site, caller->last_return, start);
     }
     log->entered = start;
-    take_steps(caller, function, arguments);
-    caller->follow -= caller->follow > 0;
+    take_steps(caller, recent, function, arguments);
+    if (UNLIKELY(caller->follow))
+        caller->follow--;
     log->address = (uint64_t)from;
     log->function = id;
 
     long result;
-    if (UNLIKELY(log->step_count && log->steps[0].peer == PEER_ANY && function->request == NO &&
-                 !log->steps[0].sending))
+    bool receives = function->kind >= KIND_RECEIVE && function->kind <= KIND_PROBE;
+    if (UNLIKELY(receives && log->steps[0].peer == PEER_ANY && function->request == NO))
         result = receive_from_anyone(caller, function, target, arguments);
     else
         result = invoke(function, target, arguments);

@@ -17,6 +17,11 @@
 /* Histograms are large, so they are written less often than the rest. */
 #define TOTALS_NS (2500 * MILLISECOND)
 
+/* Naming call sites would be a spike of its own, so most of it waits for the job's end. */
+#define NAMING_INTERVAL_NS (10 * SECOND)
+#define NAMING_NS (10 * MILLISECOND)
+#define LAST_NAMING_NS (400 * MILLISECOND)
+
 static const struct {
     const char *name;
     enum call_kind kind;
@@ -65,7 +70,7 @@ struct calls {
     struct sites *sites;
     struct archive archive;
     VEC(struct tracked_log *) logs;
-    int64_t call_rows, totals_stored_ns;
+    int64_t call_rows, totals_stored_ns, sites_named_ns;
 };
 
 static const char *function_name(const struct call_log *log, unsigned function,
@@ -278,7 +283,13 @@ void calls_store(struct calls *calls, bool last)
     vec_each (tracked, &calls->logs)
         store_log(calls, *tracked, with_totals, last ? INT64_MAX : now);
     archive_bound(&calls->archive, now);
-    sites_resolve(calls->sites, calls->job->store);
+    bool names_are_due = now - calls->sites_named_ns >= NAMING_INTERVAL_NS;
+    if (names_are_due)
+        calls->sites_named_ns = now;
+    sites_resolve(calls->sites, calls->job->store,
+                  last            ? LAST_NAMING_NS
+                  : names_are_due ? NAMING_NS
+                                  : 0);
     int64_t smis = corroborator_smi_count(calls->corroborator);
     if (smis >= 0)
         store_fact_int(calls->job->store, "smi_count", smis);

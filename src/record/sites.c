@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "base/sysroot.h"
 #include "sources/symbols.h"
@@ -11,6 +12,7 @@ struct known_site {
     int64_t id; /* 0 until asked for */
     char *object;
     uint64_t offset;
+    bool stored;
 };
 
 struct sites {
@@ -89,18 +91,27 @@ static int by_object(const void *a, const void *b)
                   (*(struct known_site *const *)b)->object);
 }
 
-void sites_resolve(struct sites *sites, struct store_writer *store)
+void sites_resolve(struct sites *sites, struct store_writer *store, int64_t budget_ns)
 {
+    int64_t deadline = monotonic_ns() + budget_ns;
+    size_t waiting = 0;
     vec_sort(&sites->unresolved, by_object);
-    vec_each (each, &sites->unresolved) {
-        const struct known_site *site = *each;
-        struct source_place place = symbols_find_call(site->object, site->offset);
-        store_put(store, TABLE_SITES,
-                  &(struct site_row){site->id, site->object, (int64_t)site->offset, place.symbol,
-                                     place.file, place.line});
+    for (size_t i = 0; i < sites->unresolved.count; i++) {
+        struct known_site *site = sites->unresolved.at[i];
+        bool has_time = monotonic_ns() < deadline;
+        struct source_place place = {.line = UNKNOWN};
+        if (has_time)
+            place = symbols_find_call(site->object, site->offset);
+        else
+            sites->unresolved.at[waiting++] = site;
+        if (has_time || !site->stored)
+            store_put(store, TABLE_SITES,
+                      &(struct site_row){site->id, site->object, (int64_t)site->offset,
+                                         place.symbol, place.file, place.line});
+        site->stored = true;
         free(place.symbol);
         free(place.file);
     }
-    sites->unresolved.count = 0;
+    sites->unresolved.count = waiting;
     symbols_release();
 }

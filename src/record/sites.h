@@ -18,5 +18,6 @@ void sites_forget(struct sites *sites, int64_t process);
 /* The id of the site's row, or UNKNOWN. Asking is what makes the row be written. */
 int64_t sites_id(struct sites *sites, int64_t process, uint64_t address);
 
-/* Write the rows that have been asked for. */
-void sites_resolve(struct sites *sites, struct store_writer *store);
+/* Write the rows that have been asked for, and spend up to `budget_ns` on finding their functions
+ * and lines, which takes a millisecond each in a large library. The rest wait for the next call. */
+void sites_resolve(struct sites *sites, struct store_writer *store, int64_t budget_ns);

@@ -22,9 +22,9 @@ void symbols_release(void)
 
 static void load(const char *object)
 {
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    /* The standard search would go on to load a debuginfod client and ask the network. */
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_build_id_find_debuginfo};
     symbols_release();
-    unsetenv("DEBUGINFOD_URLS"); /* A recorder must not wait for the network. */
     loaded_object = xstrdup(object);
     session = dwfl_begin(&callbacks);
     if (session) {
