@@ -55,11 +55,11 @@ static int claim(const char *directory, uint64_t owner, struct error *error)
     /* A launch's marker precedes its files, so files without one are somebody else's. */
     bool is_free = !has_recording(directory);
     int fd = is_free ? open(own, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666) : -1;
+    bool lacks_links = fd >= 0 && link(own, common) != 0 && errno != EEXIST && errno != ENOENT;
     if (is_free && fd < 0)
         result = error_set(error, "cannot write in %s: %s", directory, strerror(errno));
-    else if (is_free && link(own, common) != 0 && errno != EEXIST && errno != ENOENT)
-        result = 1; /* The file system has no links. */
-    else if (access(common, F_OK) != 0 ? access(own, F_OK) == 0 : is_same_file(own, common))
+    else if (lacks_links ||
+             (access(common, F_OK) != 0 ? access(own, F_OK) == 0 : is_same_file(own, common)))
         result = 1;
     else if (is_free)
         unlink(own);

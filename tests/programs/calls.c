@@ -139,7 +139,7 @@ int main(int argc, char **argv)
     }
     MPI_Request request;
     MPI_Ibcast(&sum, 1, MPI_LONG, 0, MPI_COMM_WORLD, &request);
-    MPI_Wait(&request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
     if (rank == 0)
         printf("sum %ld, handlers %d\n", sum, handlers_are_its_own() && handlers_can_be_chained());
     MPI_Finalize();

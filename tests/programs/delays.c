@@ -117,7 +117,7 @@ static void communicate(const char *pattern)
         MPI_Waitall(2, requests, statuses);
     } else if (strcmp(pattern, "persistent") == 0) {
         MPI_Startall(2, persistent);
-        MPI_Waitall(2, persistent, statuses); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker) */
+        MPI_Waitall(2, persistent, statuses);
     } else {
         MPI_Allreduce(&out, &in, 1, MPI_LONG, MPI_SUM, row);
         MPI_Barrier(column);

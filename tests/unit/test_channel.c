@@ -24,7 +24,7 @@ static bool send(struct inbox *inbox, int pid)
 TEST(messages_arrive_whole_and_in_order_round_the_ring)
 {
     struct inbox inbox = create();
-    struct letter letter;
+    struct letter letter = {0};
     for (int pid = 0; pid < 20000; pid++) {
         assert_true(send(&inbox, pid) && inbox_next(&inbox, &letter));
         assert_true(letter.head.pid == pid && same(letter.part[PART_NAME], "name") &&

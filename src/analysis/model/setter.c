@@ -22,9 +22,8 @@ static hwloc_const_bitmap_t inherited_by_program(const struct scene *scene,
             cpus = (*moment)->cpus;
     if (cpus)
         return cpus_parse(scene->pool, cpus);
-    const struct binding *first =
-        process->threads.count ? process->threads.at[0]->bindings.at : NULL;
-    return first ? first->cpus : NULL;
+    const struct thread *first = process->threads.count ? process->threads.at[0] : NULL;
+    return first && first->bindings.count ? first->bindings.at[0].cpus : NULL;
 }
 
 static void name_caller(struct setter *setter, const struct binding_row *row)
