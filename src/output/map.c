@@ -64,10 +64,17 @@ static void mark_cpus(struct drawing *drawing, const json_t *node, const json_t 
     struct pool *pool = drawing->page->pool;
     drawing->marks = pool_map(pool);
     mark_all(drawing, json_get_text(placement, "granted_cpus"), '.');
-    mark_all(drawing, json_get_text(json_object_get(node, "topology"), "isolated"), '_');
+    const char *isolated = json_get_text(json_object_get(node, "topology"), "isolated");
+    mark_all(drawing, isolated, '_');
+    /* Isolated CPUs that a wide binding holds, but where the kernel moved nobody. */
+    hwloc_const_bitmap_t unused =
+        cpus_without(pool, cpus_parse(pool, isolated),
+                     cpus_parse(pool, json_get_text(placement, "granted_cpus")));
     hwloc_bitmap_t taken = cpus_empty(pool);
     json_each (occupant, json_object_get(snapshot, "occupants")) {
         hwloc_const_bitmap_t cpus = cpus_parse(pool, json_get_text(occupant, "cpus"));
+        if (!hwloc_bitmap_isincluded(cpus, unused))
+            cpus = cpus_without(pool, cpus, unused);
         cpus_each (cpu, cpus)
             map_put(drawing->marks, cpu,
                     (void *)(cpus_have(taken, cpu) ? legend_mark('+')

@@ -134,7 +134,8 @@ void suspect_refresh(struct suspect *suspect, const struct cgroup *cgroup)
     if (!cgroup || !cgroup_throttling(&live_system, cgroup, &throttling))
         return;
     int64_t *totals = suspect->throttled_ns;
-    totals[2] = suspect->throttling_known ? totals[1] : throttling.throttled_ns;
+    /* Any of the throttling before the first reading may have hit what is already in the log. */
+    totals[2] = suspect->throttling_known ? totals[1] : 0;
     totals[1] = suspect->throttling_known ? totals[0] : throttling.throttled_ns;
     totals[0] = throttling.throttled_ns;
     suspect->throttling_known = true;

@@ -75,8 +75,9 @@ def test_a_thread_moves_between_numa_nodes(guest):
 
 @pytest.mark.parametrize("runtime", RUNTIMES)
 def test_a_quota_throttles_a_pool_that_is_sized_for_the_host(guest, runtime):
-    cgroup = in_cgroup("quota", cpu_max="180000 100000")
-    report = guest.record(f"burn-{runtime}", LONG, before=cgroup, env={"OMP_NUM_THREADS": "6"})
+    cgroup = in_cgroup("quota", cpuset_cpus="0-5", cpu_max="180000 100000")
+    # Emulated, and under the same quota, the recorder takes seconds to start.
+    report = guest.record(f"burn-{runtime}", "seconds=8", before=cgroup, env={"OMP_NUM_THREADS": "6"})
     fix = report.finding("quota-throttled")["fix"]
     assert report.warnings() == {"quota-throttled"} and fix["env"] == {"OMP_NUM_THREADS": "1"}
     assert not guest.record(*fix["command"], before=cgroup, env=fix["env"]).findings("quota-throttled")
@@ -85,7 +86,7 @@ def test_a_quota_throttles_a_pool_that_is_sized_for_the_host(guest, runtime):
 @pytest.mark.parametrize("options", [[], ["--no-perf"]], ids=["tracepoints", "no-perf"])
 def test_throttling_is_not_blamed_on_another_task(guest, options):
     rival = ["sh", "-c", 'taskset -c 2 chrt --idle 0 burn seconds=60 & "$@"; kill $!', "-"]
-    noise = ["jobvet", "noise", "--cpus", "2", "--duration", "2", *options, "-o", (name := guest.new_name())]
+    noise = ["jobvet", "noise", "--cpus", "2", "--duration", "6", *options, "-o", (name := guest.new_name())]
     assert guest.run(*rival, *in_cgroup("half", cpu_max="50000 100000"), *noise).returncode == 0
     report = guest.report(name)
     roots = [spike["root"] for spike in report["spikes"] if spike["duration_ns"] > 30e6 and spike["call"] > 1]

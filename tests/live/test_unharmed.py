@@ -142,7 +142,8 @@ def test_a_terminal_reaches_the_job_and_ctrl_c_arrives_once(terminal):
 
 @pytest.mark.parametrize("wrapper", ["", "timeout 100"])
 def test_ctrl_c_ends_the_job(terminal, wrapper):
-    terminal.expect("up\r", f"jobvet run -q -- {wrapper} sh -c 'echo u\"\"p; exec sleep 100'\n")
+    # dash can lose a SIGINT that arrives during its exec, so "up" comes afterwards.
+    terminal.expect("up\r", f"jobvet run -q -- {wrapper} sh -c '(sleep 0.3; echo u\"\"p) & exec sleep 100'\n")
     terminal.expect("prompt> ", "\x03")
     terminal.expect("status 130", "echo status $?\n")
 

@@ -79,8 +79,10 @@ static enum setter_kind infer_kind(const struct scene *scene, const struct threa
     const struct moment_row *load = process_moment(process, "load");
     bool at_start = thread->role == ROLE_MAIN && (binding == thread->bindings.at ||
                                                   (load && binding->row->time_ns <= load->time_ns));
-    if (hwloc_bitmap_isequal(scene->allowed, binding->cpus) &&
-        !same(process->row->launcher, "slurm"))
+    /* The scene has the cgroup's last CPUs, and the fact its first. */
+    bool fills_cgroup = hwloc_bitmap_isequal(scene->allowed, binding->cpus) ||
+                        same(binding->row->cpus, store_get_fact(scene->reader, "allowed_cpus"));
+    if (fills_cgroup && !same(process->row->launcher, "slurm"))
         return SET_BY_CGROUP;
     if (at_start && process->leader == process && process->row->launcher &&
         !same(binding->row->cpus, store_get_fact(scene->reader, "launcher_cpus")))

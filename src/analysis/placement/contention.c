@@ -244,12 +244,24 @@ static void explain_by_others(struct search *search, hwloc_const_bitmap_t cpus)
         (*seat)->unexplained_wait *= 1 - explained / wait;
 }
 
+/* Ranks that wait for each other in MPI_Init, on CPUs that they then leave, lose no work there. */
+static bool is_starting_elsewhere(const struct activity *activity, const struct interval *interval)
+{
+    const struct thread *thread = activity->thread;
+    const struct moment_row *init = process_moment(thread->process, "mpi-init");
+    const struct binding *steady = thread->process->threads.at[0]->steady;
+    return init && interval->start_ns < init->time_ns && steady &&
+           steady->row->time_ns >= init->time_ns &&
+           !hwloc_bitmap_intersects(activity->binding->cpus, steady->cpus);
+}
+
 static void explain_interval(struct search *search)
 {
     double wait = 0;
     search->seats.count = 0;
     vec_each (activity, &search->interval->active) {
-        if (is_throttled(search->scene, activity->thread->process, search->interval))
+        if (is_throttled(search->scene, activity->thread->process, search->interval) ||
+            is_starting_elsewhere(activity, search->interval))
             continue;
         *pool_add(search->scene->pool, &search->seats) = (struct seat){
             activity, real_cpus(search, activity), activity->wait, activity->run + activity->wait};
@@ -275,10 +287,16 @@ const struct contentions *find_contentions(const struct scene *scene)
     }
     vec_each (contention, &search.found->all) {
         double demand = 0;
-        vec_each (thread, &contention->threads)
-            demand +=
+        /* A helper that stirs at the start or the end loses nothing much to other processes. */
+        bool matters = contention->kind != CONTENTION_FOREIGN;
+        vec_each (thread, &contention->threads) {
+            double own =
                 to_seconds(MAX(0, (*thread)->run_ns)) + to_seconds(MAX(0, (*thread)->wait_ns));
-        contention->share = demand > 0 ? MIN(1, contention->wait_seconds / demand) : 0;
+            demand += own;
+            matters |=
+                !is_helper((*thread)->role) || own >= BUSY_HELPER * to_seconds(scene->end_ns);
+        }
+        contention->share = matters && demand > 0 ? MIN(1, contention->wait_seconds / demand) : 0;
     }
     return search.found;
 }
