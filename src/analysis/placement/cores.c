@@ -26,7 +26,10 @@ static hwloc_bitmap_t packed_in(const struct scene *scene, const struct interval
     hwloc_bitmap_t packed = cpus_empty(scene->pool);
     int threads = 0;
     vec_each (activity, &interval->active) {
-        if (activity->run >= BUSY_RUN && activity->thread->process->is_worker) {
+        const struct process *process = activity->thread->process;
+        /* Under a quota, cores are idle because of the quota. */
+        if (activity->run >= BUSY_RUN && process->is_worker &&
+            !is_throttled(scene, process, interval)) {
             cpus_set(busy, activity->cpu);
             cpus_add(reach, activity->binding->cpus);
             threads++;
