@@ -140,6 +140,9 @@ static struct tracked_cgroup *cgroup_with(struct job *job, const char *membershi
 bool job_find_cgroup(struct job *job, struct tracked_process *process)
 {
     char *membership = sysroot_read(&live_system, "/proc/%d/cgroup", (int)process->row.pid);
+    /* A quota can hold the recorder up until the job, whose cgroup it shares, has gone. */
+    if (!membership && !job->cgroups.count)
+        membership = sysroot_read(&live_system, "/proc/self/cgroup");
     if (!membership)
         return false;
     char *before = process->cgroup && process->cgroup->cpus ? xstrdup(process->cgroup->cpus) : NULL;

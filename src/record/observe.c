@@ -204,6 +204,8 @@ static void observe_process(struct look *look)
     int result = task_file_read(&process->stat, pid, 0, "stat", text, sizeof(text));
     /* With hidepid, a setuid process vanishes from /proc but keeps its clock. */
     if (has_gone(result) && process_cpu_ns(pid) < 0) {
+        if (!job->cgroups.count)
+            job_find_cgroup(job, process);
         job_end_process(job, process, look->time_ns);
         process->gone = true;
         return;

@@ -108,7 +108,7 @@ def test_noise_finds_an_injected_disturbance(user):
             rival.kill()
     cpu, = json.loads(result.stdout)["cpus"]
     assert (cpu["cpu"], cpu["causes"][0]["cause"]) == (1, "preempted")
-    assert cpu["causes"][0]["seconds"] > 0.12 and cpu["max_ns"] > 5e6
+    assert cpu["causes"][0]["seconds"] > 0.12 and cpu["max_ns"] >= cpu["worst"][0]["duration_ns"] > 5e6
     assert cpu["worst"][0]["cause"] == "preempted" and sum(row[2] for row in cpu["histogram"]) >= 5
 
 

@@ -110,7 +110,8 @@ def test_a_job_that_is_stopped_and_continued_directly_still_ends(user):
 class Terminal:
     def __init__(self, user):
         self.master, slave = pty.openpty()
-        self.shell = user.start("setsid", "-c", "bash", "--norc", "--noediting", "-i", env={"PS1": "prompt> "},
+        # A suite that a script started in the background has inherited an ignored SIGINT.
+        self.shell = user.start("env", "--default-signal", "setsid", "-c", "bash", "--norc", "--noediting", "-i", env={"PS1": "prompt> "},
                                 stdin=slave, stdout=slave, stderr=slave)
         os.close(slave)
         self.expect("prompt> ")
@@ -142,8 +143,7 @@ def test_a_terminal_reaches_the_job_and_ctrl_c_arrives_once(terminal):
 
 @pytest.mark.parametrize("wrapper", ["", "timeout 100"])
 def test_ctrl_c_ends_the_job(terminal, wrapper):
-    # dash can lose a SIGINT that arrives during its exec, so "up" comes afterwards.
-    terminal.expect("up\r", f"jobvet run -q -- {wrapper} sh -c '(sleep 0.3; echo u\"\"p) & exec sleep 100'\n")
+    terminal.expect("up\r", f"jobvet run -q -- {wrapper} sh -c 'echo u\"\"p; exec sleep 100'\n")
     terminal.expect("prompt> ", "\x03")
     terminal.expect("status 130", "echo status $?\n")
 

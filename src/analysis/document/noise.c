@@ -52,12 +52,16 @@ static json_t *cpu_document(const json_t *report, const json_t *process, const j
     double seconds = to_seconds(json_get_int(passes, "total_ns"));
     int64_t cpu = parse_int(
         json_get_text(json_array_get(json_object_get(process, "threads"), 0), "cpus"), -1);
-    return json_pack("{s:o, s:f, s:I, s:f, s:f, s:O, s:O, s:o, s:o, s:o}", "cpu", json_count(cpu),
+    /* An interruption may also fall between two passes, while the probe is at work. */
+    json_t *worst = worst_of(report, json_get_int(process, "id"));
+    json_int_t longest = json_get_int(passes, "max_ns");
+    json_each (spike, worst)
+        longest = MAX(longest, json_get_int(spike, "duration_ns"));
+    return json_pack("{s:o, s:f, s:I, s:f, s:f, s:I, s:O, s:o, s:o, s:o}", "cpu", json_count(cpu),
                      "seconds", seconds, "interruptions", count, "lost_seconds", lost, "lost_share",
-                     seconds > 0 ? MIN(1, lost / seconds) : 0, "max_ns",
-                     json_object_get(passes, "max_ns"), "loop_ns",
+                     seconds > 0 ? MIN(1, lost / seconds) : 0, "max_ns", longest, "loop_ns",
                      json_object_get(passes, "p50_ns"), "histogram", histogram, "causes", causes,
-                     "worst", worst_of(report, json_get_int(process, "id")));
+                     "worst", worst);
 }
 
 json_t *noise_document(const json_t *report)
