@@ -34,7 +34,7 @@ def test_each_node_has_one_recorder_and_nothing_counts_twice(cluster, mpi, form)
     assert sorted(path.name for path in (cluster.directory / report.directory).glob("*.db*")) == ["node1.0.db", "node2.0.db"]
     assert ranks_by_host(report, program) == {"node1": [0], "node2": [1]}
     ranks = sum(process["metrics"]["cpu_seconds"]["value"] for process in report.processes(program))
-    assert ranks <= report.metric("cpu_seconds") < ranks * 1.3
+    assert ranks - 1e-9 <= report.metric("cpu_seconds") < ranks * 1.3
     assert report.counts(1) == {"MPI_Barrier": 1}
     assert [line[:len(LAUNCH[mpi])] for line in report["job"]["launch_lines"]] == [LAUNCH[mpi]]
 
