@@ -2,6 +2,7 @@
 import json
 import os
 import shutil
+import re
 import signal
 import subprocess
 import time
@@ -97,5 +98,8 @@ def test_a_deadlock_is_reported_running_and_killed_and_a_serial_phase_is_not(use
             job.wait(30)
     for name in ("openmpi", "mpich"):
         finding = user.report(name).finding("no-progress")
-        assert finding["summary"].startswith("Rank 0 has been in MPI_Barrier for 3")
-        assert finding["summary"].endswith("; rank 1 is in MPI_Recv from rank 0 (tag 42)") and "delays.c" in finding["evidence"][0]
+        barrier, receive = "MPI_Barrier", r"MPI_Recv from rank 0 \(tag 42\)"
+        # Whichever rank has waited longer comes first.
+        assert re.fullmatch(rf"Rank 0 has been in {barrier} for 3\S+ s; rank 1 is in {receive}|"
+                            rf"Rank 1 has been in {receive} for 3\S+ s; rank 0 is in {barrier}", finding["summary"])
+        assert "delays.c" in finding["evidence"][0]
