@@ -1,12 +1,13 @@
 # A thin front for CMake. Each target first installs the Debian or Ubuntu packages that it lacks.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 3
 PYTHON ?= /usr/bin/python3
 PYTEST = JOBVET_BUILD=$(BUILD) $(PYTHON) -B -m pytest -q
 SOURCES = $(shell find src include tests examples bench -name '*.[ch]')
-SCRIPTS = .ci/run scripts/* tests/lab/guest tests/lab/multinode tests/lab/slurm-lab
+SCRIPTS = .ci/run scripts/* packaging/manual packaging/completion.bash tests/fuzz/run tests/lab/guest tests/lab/multinode tests/lab/slurm-lab
 
-.PHONY: all demo programs test test-sanitize test-lab lint format docs bench clean
+.PHONY: all demo programs test test-sanitize test-lab test-install fuzz package lint format docs bench clean
 
 all:
 	@scripts/packages build
@@ -32,6 +33,20 @@ test-sanitize:
 test-lab: programs
 	@scripts/packages lab
 	$(PYTEST) tests/lab
+
+test-install:
+	@scripts/packages build demo install
+	$(PYTEST) tests/install
+
+fuzz:
+	@scripts/packages build fuzz
+	cmake -S . -B build-fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Debug -DJOBVET_FUZZ=ON
+	cmake --build build-fuzz -j $(JOBS) --target fuzzers
+	tests/fuzz/run build-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+package: all
+	@scripts/packages package
+	cd $(BUILD) && cpack
 
 lint:
 	@scripts/packages lint
