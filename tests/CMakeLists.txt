@@ -46,6 +46,13 @@ program(libmpi_abi.so ${src}/scripted_mpi.c WITH gcc ${strict} FLAGS -shared -fP
 program(scripted ${src}/scripted.c WITH gcc ${strict} AFTER ${out}/libmpi_abi.so
   FLAGS -L${out} -lmpi_abi "-Wl,-rpath,$ORIGIN")
 
+program(storm ${src}/storm.c WITH gcc ${strict})
+program(race-tsan ${src}/race.c WITH gcc ${strict} FLAGS -fsanitize=thread)
+program(crowd ${PROJECT_SOURCE_DIR}/bench/crowd.c WITH gcc ${strict})
+add_custom_command(OUTPUT ${out}/Quirks.class DEPENDS ${src}/Quirks.java
+  COMMAND javac -d ${out} ${src}/Quirks.java VERBATIM)
+set_property(GLOBAL APPEND PROPERTY programs ${out}/Quirks.class)
+
 program(libstub.so ${src}/plugin.c WITH gcc ${strict} FLAGS -shared -fPIC -DSTUB)
 program(libplugin.so ${src}/plugin.c WITH gcc ${strict} AFTER ${out}/libmpi_abi.so
   FLAGS -shared -fPIC -L${out} -lmpi_abi "-Wl,-z,lazy,-rpath,$ORIGIN")
@@ -58,6 +65,7 @@ foreach(mpi openmpi mpich)
   program(calls-${mpi} ${src}/calls.c WITH ${cc})
   program(calls-${mpi}-no-plt ${src}/calls.c WITH ${cc} FLAGS -fno-plt -Wl,-z,now)
   program(calls-${mpi}-no-pie ${src}/calls.c WITH ${cc} FLAGS -fno-pie -no-pie)
+  program(libpmpi-tool-${mpi}.so ${src}/pmpi_tool.c WITH ${cc} FLAGS -shared -fPIC)
   program(delays-${mpi} ${src}/delays.c WITH ${cc})
   program(gather-${mpi} ${PROJECT_SOURCE_DIR}/examples/gather.c WITH ${cc})
   program(solver-${mpi} ${PROJECT_SOURCE_DIR}/examples/solver.c WITH ${cc} FLAGS -fopenmp)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -137,6 +138,11 @@ void channel_settle(struct channel *channel, int64_t timeout_ns)
             return;
         channel_ring(channel);
         struct timespec slice = {0, 20000000};
-        raw(SYS_futex, &channel->answers, FUTEX_WAIT, answers, &slice);
+        /* One that somebody has stopped would otherwise stay for ever, its recording unfinished. */
+        if (raw(SYS_futex, &channel->answers, FUTEX_WAIT, answers, &slice) == -ETIMEDOUT) {
+            int32_t recorder = channel->recorder;
+            if (recorder > 0)
+                raw(SYS_kill, recorder, SIGCONT);
+        }
     } while (raw_clock_ns(CLOCK_MONOTONIC) < deadline);
 }

@@ -34,6 +34,17 @@ static enum election give_up(int fd, enum election outcome)
     return outcome;
 }
 
+uint64_t inbox_free_key(uint64_t key)
+{
+    for (;; key++) {
+        char path[CHANNEL_PATH_BYTES];
+        channel_path(path, key);
+        struct stat status;
+        if (lstat(path, &status) != 0 || status.st_uid == getuid())
+            return key;
+    }
+}
+
 enum election inbox_create(struct inbox *inbox, uint64_t key, struct error *error)
 {
     char path[CHANNEL_PATH_BYTES];

@@ -13,6 +13,10 @@ struct inbox {
     int64_t stuck_since_ns;
 };
 
+/* The first key from `key` on whose name no other user has taken. Ranks under a batch system derive
+ * theirs from ids that anybody can foresee. */
+uint64_t inbox_free_key(uint64_t key);
+
 enum election { ELECTED, TAKEN, ELECTION_FAILED };
 
 /* Try to become the one on this node who makes the channel for `key`. */
