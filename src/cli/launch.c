@@ -16,11 +16,18 @@
 #include "record/recorder.h"
 #include "record/supervisor.h"
 #include "sources/launcher.h"
+#include "sources/task.h"
 
 /* How long the job's end may be held up: for this node's recorder, and for other nodes' files. */
 #define OWN_RECORDER_NS (10 * SECOND)
 #define RANK_RECORDER_NS SECOND
 #define OTHER_NODES_NS (700 * MILLISECOND)
+
+/* A node that has written nothing for this much longer than its interval is taken for dead. */
+#define SILENCE_NS (10 * SECOND)
+
+/* What the last supervisor of a node has to do. Rank 0's node starts with the summary. */
+enum { DUTY_LOOK_FOR_SUMMARY = 1, DUTY_SUMMARY = 2 };
 
 struct plan {
     struct pool *pool;
@@ -58,6 +65,13 @@ static const char *job_name(struct pool *pool, char *const *command)
     return file_name_from(pool, program_of(words));
 }
 
+/* As in "srun -n 1 jobvet run", which may be one step among the many of a recording. */
+static bool is_whole_step(void)
+{
+    struct task_stat parent;
+    return task_stat_read(getppid(), &parent) && same(parent.name, "slurmstepd");
+}
+
 static struct plan make_plan(const struct launch_request *request)
 {
     struct plan plan = {.pool = pool_create()};
@@ -68,7 +82,7 @@ static struct plan make_plan(const struct launch_request *request)
     plan.identity = launcher_identity(variables);
     plan.is_task = plan.identity.launcher && !request->own_workload && !is_launcher(command);
     /* A lone task has nobody to agree with; it may be a shell in which jobvet is run many times. */
-    plan.is_rank = plan.is_task && plan.identity.size != 1;
+    plan.is_rank = plan.is_task && (plan.identity.size != 1 || is_whole_step());
     if (!plan.is_rank) {
         plan.launch = plan.owner =
             ticket_this_host() ^ (uint64_t)getpid() << 40 ^ (uint64_t)clock_ns(CLOCK_REALTIME);
@@ -128,6 +142,21 @@ static bool await_recorder(const struct plan *plan, struct channel *channel, uin
     return channel->finished && !*trouble;
 }
 
+/* No rank waits for another node to finish its work: the summary goes to the one that ends last. */
+static bool owes_summary(const struct plan *plan, const struct recorder_setup *setup,
+                         struct channel *channel, int status)
+{
+    uint32_t duties = atomic_exchange(&channel->duties, 0);
+    if (!(duties & DUTY_SUMMARY) && !(duties && directory_take_summary(setup->directory)))
+        return false;
+    /* After a failure the launcher kills the other ranks, who then print nothing. */
+    if (plan->is_rank && status == 0)
+        return !directory_leave_summary(setup->directory,
+                                        SILENCE_NS + (int64_t)setup->ticket.interval_ns);
+    directory_await(setup->directory, OTHER_NODES_NS);
+    return true;
+}
+
 static struct channel *start_recording(const struct launch_request *request,
                                        const struct plan *plan, struct recorder_setup *setup)
 {
@@ -182,8 +211,8 @@ struct launch_result launch(const struct launch_request *request)
     struct channel *channel = start_recording(request, &plan, &setup);
     if (!channel)
         run_unrecorded(request);
-    if (!plan.is_rank || plan.identity.rank == 0)
-        channel->summary_owed = true;
+    channel->duties |=
+        !plan.is_rank || plan.identity.rank == 0 ? DUTY_SUMMARY : DUTY_LOOK_FOR_SUMMARY;
     struct launch_result result = {
         supervise(&(struct supervision){request->command, channel, !plan.is_task,
                                         plan.is_task || request->own_workload, cannot_run}),
@@ -193,10 +222,8 @@ struct launch_result launch(const struct launch_request *request)
         run_unrecorded(request);
     }
     if (await_recorder(&plan, channel, setup.ticket.key) &&
-        atomic_exchange(&channel->summary_owed, false)) {
-        directory_await(absolute, OTHER_NODES_NS);
+        owes_summary(&plan, &setup, channel, result.status))
         result.directory = xstrdup(directory);
-    }
     pool_destroy(plan.pool);
     return result;
 }

@@ -36,6 +36,9 @@ void probe_moment(const char *name);
 /* Make this node's recorder exist and count this process as a root. NULL if that fails. */
 struct channel *probe_join(char *ticket_text, char *const *envp);
 
+/* If `program` starts containers, take the probe and Open MPI's agent out of its environment. */
+void probe_stay_outside_containers(const char *program, const char *ticket, char **envp);
+
 /* Send the last counters of every thread of the process. */
 void threads_report_all(void);
 

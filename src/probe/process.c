@@ -102,6 +102,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     char *ticket = find_ticket(envp);
     if (!ticket_parse(ticket, &probe.ticket))
         return;
+    probe_stay_outside_containers(argv[0], ticket, envp);
     probe.pid = (int)raw(SYS_getpid);
     bool joins = probe.ticket.host != ticket_this_host() && has_rank_variable(envp);
     probe.channel = joins ? probe_join(ticket, envp) : channel_open(probe.ticket.key);

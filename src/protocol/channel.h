@@ -28,7 +28,7 @@ struct channel {
     _Atomic uint64_t settled;  /* messages before this position have had their effect */
     _Atomic uint32_t finished; /* the recording is closed */
     _Atomic uint32_t warned;
-    _Atomic uint32_t summary_owed; /* rank 0 is here, so the last rank to end prints the summary */
+    _Atomic uint32_t duties; /* of the last supervisor to end: see cli/launch.c */
     _Atomic uint64_t dropped;
     char failure[512]; /* why recording stopped, for a process that has a stderr to show */
     alignas(CHANNEL_CELL) _Atomic uint64_t head;

@@ -8,9 +8,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/sysroot.h"
 #include "store/reader.h"
 
 #define OWNER_FILE ".launch"
+#define SUMMARY_FILE ".summary-owed"
 
 enum { MOST_SIBLINGS = 10000 };
 
@@ -97,4 +99,45 @@ void directory_await(const char *directory, int64_t timeout_ns)
         while (store_is_open(*path) && monotonic_ns() < deadline)
             sleep_ns(10 * MILLISECOND);
     words_clear(&paths);
+}
+
+/* Both times are the file server's, so the nodes' own clocks do not matter. */
+static bool is_written_since(const char *directory, time_t since)
+{
+    bool written = false;
+    struct words paths = {0};
+    store_list(directory, &paths, &(struct error){0});
+    for (size_t i = 0; i < paths.count && !written; i++) {
+        struct stat status;
+        /* NFS gives stat() cached times, and fresh ones after an open(). */
+        int fd = sysroot_open(&live_system, "%s-wal", paths.at[i]);
+        written = fd >= 0 && fstat(fd, &status) == 0 && status.st_mtime >= since;
+        if (fd >= 0)
+            close(fd);
+    }
+    words_clear(&paths);
+    return written;
+}
+
+bool directory_leave_summary(const char *directory, int64_t silence_ns)
+{
+    /* First, so that a node that ends in between finds it. */
+    char *path = xasprintf("%s/" SUMMARY_FILE, directory);
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
+    free(path);
+    if (fd < 0)
+        return false;
+    struct stat status = {0};
+    fstat(fd, &status);
+    close(fd);
+    return is_written_since(directory, status.st_mtime - silence_ns / SECOND) ||
+           !directory_take_summary(directory);
+}
+
+bool directory_take_summary(const char *directory)
+{
+    char *path = xasprintf("%s/" SUMMARY_FILE, directory);
+    bool taken = unlink(path) == 0;
+    free(path);
+    return taken;
 }

@@ -1,6 +1,7 @@
 /* Choosing a recording's directory, so that all ranks agree and nothing is overwritten. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -14,3 +15,10 @@ char *directory_claim(const char *wanted, uint64_t owner, struct error *error);
 
 /* Wait, for `timeout_ns` at most, until every node's file is closed. */
 void directory_await(const char *directory, int64_t timeout_ns);
+
+/* If another node has written to its file within `silence_ns`, leave the summary for it to print.
+ * Returns whether the caller is rid of that duty. */
+bool directory_leave_summary(const char *directory, int64_t silence_ns);
+
+/* Whether a summary was left, and is now the caller's to print. */
+bool directory_take_summary(const char *directory);

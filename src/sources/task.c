@@ -144,6 +144,17 @@ static bool is_static_executable(int fd)
     return true;
 }
 
+/* 1 if it differs from ours, 0 if not, -1 if unknown. */
+static int namespace_differs(int pid, const char *kind)
+{
+    char *theirs = sysroot_read_link(&live_system, "/proc/%d/ns/%s", pid, kind);
+    char *ours = sysroot_read_link(&live_system, "/proc/self/ns/%s", kind);
+    int differs = theirs && ours ? !same(theirs, ours) : -1;
+    free(theirs);
+    free(ours);
+    return differs;
+}
+
 const char *process_unprobeable(int pid)
 {
     /* The kernel hides the executable of a process that has gained privileges. */
@@ -156,19 +167,10 @@ const char *process_unprobeable(int pid)
         reason = "setuid";
     else if (is_static_executable(fd))
         reason = "static";
+    else if (namespace_differs(pid, "mnt") == 1)
+        reason = "container";
     close(fd);
     return reason;
-}
-
-/* 1 if it differs from ours, 0 if not, -1 if unknown. */
-static int namespace_differs(int pid, const char *kind)
-{
-    char *theirs = sysroot_read_link(&live_system, "/proc/%d/ns/%s", pid, kind);
-    char *ours = sysroot_read_link(&live_system, "/proc/self/ns/%s", kind);
-    int differs = theirs && ours ? !same(theirs, ours) : -1;
-    free(theirs);
-    free(ours);
-    return differs;
 }
 
 bool process_is_elsewhere(int pid)

@@ -45,7 +45,7 @@ int64_t thread_migrations(int pid, int tid);
 /* Fill `mask`, of `room` bytes, with a thread's binding. Returns its size, or 0. */
 size_t thread_mask(int tid, void *mask, size_t room);
 
-/* Why the probe cannot be in a process: "static" or "setuid"; or NULL if it could be. */
+/* Why the probe is not in a process: "static", "setuid" or "container"; or NULL if it could be. */
 const char *process_unprobeable(int pid);
 
 /* Whether a process in our process table is on another host. That is so in test clusters whose

@@ -4,6 +4,7 @@
 
 #include "analysis/model/roles.h"
 #include "base/hostlist.h"
+#include "base/launchers.h"
 #include "base/units.h"
 
 enum { NAMES_SHOWN = 4 };
@@ -12,6 +13,7 @@ enum { NAMES_SHOWN = 4 };
 enum subject {
     STATIC,
     SETUID,
+    CONTAINED,
     UNPROBED,
     UNTIMED,
     NO_CALLS,
@@ -73,7 +75,7 @@ void notes_learn(struct notes *notes, const struct scene *scene)
         if (listed(row->watched, "static setuid"))
             name(notes, same(row->watched, "static") ? STATIC : SETUID, process->name);
         else if (process->is_worker && !same(row->watched, "probe"))
-            name(notes, UNPROBED, process->name);
+            name(notes, same(row->watched, "container") ? CONTAINED : UNPROBED, process->name);
         if (row->timing_failure) {
             name(notes, UNTIMED, process->name);
             notes->timing_failure = pool_copy(notes->pool, row->timing_failure);
@@ -140,6 +142,9 @@ static void word_subjects(struct notes *notes)
                     "Thread roles, who set a binding, and MPI calls are missing."},
         [SETUID] = {"setuid", "Watched from outside, being setuid",
                     "Thread roles, who set a binding, and MPI calls are missing."},
+        [CONTAINED] = {"container", "Watched from outside, being in a container",
+                       "For thread roles, who set a binding, and MPI calls, put jobvet run inside "
+                       "the container."},
         [UNPROBED] = {"unprobed", "Watched from outside, without the probe",
                       "Thread roles, who set a binding, and MPI calls are missing."},
         [UNTIMED] = {"untimed", "Calls were not timed in", NULL},
@@ -177,8 +182,12 @@ json_t *notes_document(struct notes *notes, const struct launches *launches,
 {
     struct pool *pool = notes->pool;
     const char *way_out =
-        "Either the launcher did not pass jobvet's variables on, or the recording's directory is "
-        "not shared. Try the inner form: LAUNCHER jobvet run -- PROGRAM.";
+        launches->outer
+            ? "Either the launcher did not pass jobvet's variables on: try the inner form, "
+              "LAUNCHER jobvet run -- PROGRAM. Or a node failed, could not write, or has the "
+              "directory on a disk of its own: copy its files here."
+            : "A node failed, could not write, or has the directory on a disk of its own: copy its "
+              "files here.";
     if (missing->count)
         notes_add(notes, "missing-nodes", "Not reached: %s. %s",
                   (char *)pool_take(pool, hostlist_fold(missing)), way_out);
@@ -193,7 +202,16 @@ json_t *notes_document(struct notes *notes, const struct launches *launches,
                       missing->count ? "" : " ", missing->count ? "" : way_out);
     }
     if (launches->lines.count && !launches->steps.count && !missing->count)
-        notes_add(notes, "missing-ranks", "A launcher ran, but no rank was seen.");
+        notes_add(
+            notes, "missing-ranks",
+            "A launcher ran, but no rank was seen. If it passes no variables on, as with srun "
+            "--export=NONE, use the inner form: LAUNCHER jobvet run -- PROGRAM.");
+    if (launches->outer && !launches->steps.count &&
+        listed(program_of(launches->command), "sbatch qsub bsub"))
+        notes_add(notes, "submitted",
+                  "%s only submits the job. To record all of it, put jobvet run "
+                  "inside the batch script.",
+                  program_of(launches->command));
     word_subjects(notes);
     if (latency->outliers_dropped)
         notes_add(notes, "dropped-outliers",
