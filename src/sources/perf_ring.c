@@ -11,13 +11,18 @@
 
 enum { LARGEST_RECORD = 1024 };
 
-int perf_open(struct perf_event_attr *attributes, int tid, int cpu)
+int perf_open_in_group(struct perf_event_attr *attributes, int tid, int cpu, int leader)
 {
     attributes->size = sizeof(*attributes);
     attributes->use_clockid = 1;
     attributes->clockid = CLOCK_MONOTONIC;
-    long fd = syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    long fd = syscall(SYS_perf_event_open, attributes, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
     return fd < 0 ? -errno : (int)fd;
+}
+
+int perf_open(struct perf_event_attr *attributes, int tid, int cpu)
+{
+    return perf_open_in_group(attributes, tid, cpu, -1);
 }
 
 int perf_ring_open(struct perf_ring *ring, struct perf_event_attr *attributes, int tid, int cpu,

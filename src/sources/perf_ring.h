@@ -14,6 +14,9 @@ struct perf_ring {
 /* A descriptor, or -errno. */
 int perf_open(struct perf_event_attr *attributes, int tid, int cpu);
 
+/* The same, counting only while `leader` does, unless that is -1. */
+int perf_open_in_group(struct perf_event_attr *attributes, int tid, int cpu, int leader);
+
 /* Users share a small budget of locked memory, so the size is halved until it fits. Returns 0 or
  * -errno. */
 int perf_ring_open(struct perf_ring *ring, struct perf_event_attr *attributes, int tid, int cpu,
