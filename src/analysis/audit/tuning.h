@@ -1,0 +1,27 @@
+/* How a recorded node was tuned, and whether two nodes differ in that. */
+#pragma once
+
+#include "analysis/model/scene.h"
+#include "base/json.h"
+
+/* {profile, checks}, as `jobvet audit --json` has them; JSON null if the file has no settings. */
+json_t *scene_audit(const struct scene *scene);
+
+/* Whether `jobvet audit -o` wrote the file, which then has settings and CPUs but no job. */
+bool scene_is_audit(const struct scene *scene);
+
+/* What each check found, less counters and whatever else changes while a node runs. */
+struct tuning {
+    uint64_t fingerprint; /* equal for nodes that are tuned alike, and never 0 */
+    const char **found;   /* one for each check; NULL where it could not tell */
+};
+
+/* In the scene's pool; NULL if the file has no settings. */
+const struct tuning *scene_tuning(const struct scene *scene);
+
+/* A copy, of about 3 KiB, that outlives the scene: keep one for each fingerprint. NULL for NULL. */
+const struct tuning *tuning_keep(struct pool *pool, const struct tuning *tuning);
+
+/* Append a line such as "cpu.governor: powersave, not performance" for each check in which `odd`
+ * differs from `usual`. What either could not tell is no difference, and either may be NULL. */
+void tuning_differences(const struct tuning *usual, const struct tuning *odd, struct words *lines);
