@@ -199,11 +199,12 @@ struct launch_result launch(const struct launch_request *request)
     }
     if (request->directory && !same(directory, wanted) &&
         (!plan.is_rank || plan.identity.rank == 0))
-        complain("warning: %s holds a recording already; this one goes to %s", wanted, directory);
+        complain("warning: %s holds a recording already, or is another user's; this one goes to %s",
+                 wanted, directory);
 
     struct recorder_setup setup = {
         .ticket = {.host = ticket_this_host(),
-                   .key = hash_text(plan.launch, absolute),
+                   .key = inbox_free_key(hash_text(plan.launch, absolute)),
                    .options = request->options,
                    .interval_ns = (uint64_t)request->interval_ns},
         .directory = absolute,

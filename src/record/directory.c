@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -44,6 +45,22 @@ static bool is_same_file(const char *a, const char *b)
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_ino == second.st_ino;
 }
 
+/* In a directory such as /tmp anybody can take the name first, and so read the recording or lead it
+ * elsewhere. This is the kernel's own test for fs.protected_symlinks. */
+static bool is_planted(const char *directory)
+{
+    char *path = xstrdup(directory);
+    for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
+        path[--length] = '\0';
+    struct stat entry;
+    struct stat parent;
+    bool planted = lstat(path, &entry) == 0 && entry.st_uid != geteuid() &&
+                   stat(dirname(path), &parent) == 0 && entry.st_uid != parent.st_uid &&
+                   (parent.st_mode & (S_ISVTX | S_IWOTH)) == (S_ISVTX | S_IWOTH);
+    free(path);
+    return planted;
+}
+
 /* The owner is whoever links an empty file of their own name to the common name. That takes one
  * step, also on NFS, and no block of a full disk. Returns 1 if the directory is ours, 0 if not, or
  * -1. */
@@ -51,12 +68,15 @@ static int claim(const char *directory, uint64_t owner, struct error *error)
 {
     if (make_directories(directory, error) < 0)
         return -1;
+    if (is_planted(directory))
+        return 0;
     char *common = xasprintf("%s/" OWNER_FILE, directory);
     char *own = xasprintf("%s-%016llx", common, (unsigned long long)owner);
     int result = 0;
     /* A launch's marker precedes its files, so files without one are somebody else's. */
     bool is_free = !has_recording(directory);
-    int fd = is_free ? open(own, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666) : -1;
+    int fd =
+        is_free ? open(own, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0666) : -1;
     bool lacks_links = fd >= 0 && link(own, common) != 0 && errno != EEXIST && errno != ENOENT;
     if (is_free && fd < 0)
         result = error_set(error, "cannot write in %s: %s", directory, strerror(errno));

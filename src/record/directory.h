@@ -9,8 +9,9 @@
 /* Like mkdir -p. Returns 0 or -1. */
 int make_directories(const char *path, struct error *error);
 
-/* Claim `wanted` for the launch named `owner`; if it holds another's recording, then the first of
- * wanted.2, wanted.3, ... that does not. Returns the name, for the caller to free, or NULL. */
+/* Claim `wanted` for the launch named `owner`; if it holds another's recording, or another user
+ * has put it in a shared directory, then the first of wanted.2, wanted.3, ... that is free. Returns
+ * the name, for the caller to free, or NULL. */
 char *directory_claim(const char *wanted, uint64_t owner, struct error *error);
 
 /* Wait, for `timeout_ns` at most, until every node's file is closed. */

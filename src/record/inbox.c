@@ -119,7 +119,13 @@ bool inbox_next(struct inbox *inbox, struct letter *letter)
     for (;; inbox->stuck_since_ns = 0) {
         channel->tail = inbox->position;
         uint64_t head = channel->head;
-        if (head == inbox->position || head - inbox->position > CHANNEL_RING_BYTES)
+        if (head - inbox->position > CHANNEL_RING_BYTES || head % CHANNEL_CELL) {
+            /* It was overwritten, and no writer could use the queue again. */
+            channel->dropped++;
+            channel->head = inbox->position;
+            return false;
+        }
+        if (head == inbox->position)
             return false;
         if (!is_message(inbox)) {
             if (skip_abandoned(inbox, head))

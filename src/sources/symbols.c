@@ -1,6 +1,7 @@
 #include "sources/symbols.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 
@@ -26,6 +27,10 @@ static void load(const char *object)
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_build_id_find_debuginfo};
     symbols_release();
     loaded_object = xstrdup(object);
+    /* The job names the object, and opening a pipe would never return. */
+    struct stat status;
+    if (stat(object, &status) != 0 || !S_ISREG(status.st_mode))
+        return;
     session = dwfl_begin(&callbacks);
     if (session) {
         module = dwfl_report_elf(session, object, object, -1, 0, true);
