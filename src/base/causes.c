@@ -91,7 +91,11 @@ static enum cause assign_time_off_cpu(struct breakdown *breakdown, const struct 
     int64_t rest = evidence->off_cpu_ns - waiting;
     if (evidence->sleeps > 0) {
         enum cause cause = evidence->major_faults > 0 ? CAUSE_PAGE_FAULT : CAUSE_BLOCKED;
-        assign(breakdown, cause, rest, MEASURED);
+        int64_t ours = MAX(0, MIN(rest, evidence->walk_ns));
+        assign(breakdown, CAUSE_JOBVET, ours, INFERRED);
+        assign(breakdown, cause, rest - ours, MEASURED);
+        if (ours > rest / 2)
+            cause = CAUSE_JOBVET;
         return rest > waiting ? cause : switcher;
     }
     /* The thread's CPU clock stood still although it kept its CPU. */

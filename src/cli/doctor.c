@@ -10,6 +10,7 @@
 #include "output/page.h"
 #include "record/environment.h"
 #include "record/inbox.h"
+#include "record/meter.h"
 #include "sources/cgroup.h"
 #include "sources/switches.h"
 #include "sources/symbols.h"
@@ -133,6 +134,17 @@ static const struct {
      "Install libdw-dev and build again; and compile the program with -g."},
 };
 
+static void print_result(struct page *page, bool works, const char *title, const char *detail,
+                         const char *remedy)
+{
+    page_put(page, works ? CYAN : YELLOW, works ? "ok" : "missing");
+    page_line(page, 9, "%s", title);
+    if (*detail)
+        page_line(page, 11, "%s", detail);
+    if (!works)
+        page_line(page, 11, "%s", remedy);
+}
+
 static int run(const struct command *command, int argc, char **argv)
 {
     next_option(command, argc, argv, ":", (const struct option[]){{0}});
@@ -142,12 +154,15 @@ static int run(const struct command *command, int argc, char **argv)
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
         struct error detail = {""};
         bool works = checks[i].attempt(page.pool, &detail);
-        page_put(&page, works ? CYAN : YELLOW, works ? "ok" : "missing");
-        page_line(&page, 9, "%s", checks[i].title);
-        if (*detail.text)
-            page_line(&page, 11, "%s", detail.text);
-        if (!works)
-            page_line(&page, 11, "%s", checks[i].remedy);
+        print_result(&page, works, checks[i].title, detail.text, checks[i].remedy);
+    }
+    struct sysroot root = meters_root();
+    for (const struct meter *const *meter = all_meters; *meter; meter++) {
+        for (const struct ability *each = (*meter)->abilities; each && each->title; each++) {
+            struct error detail = {""};
+            bool works = each->attempt(page.pool, &root, &detail);
+            print_result(&page, works, each->title, detail.text, each->remedy);
+        }
     }
     page_close(&page);
     return finish_output(0);

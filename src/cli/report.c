@@ -1,3 +1,6 @@
+#include <stdlib.h>
+#include <string.h>
+
 #include "analysis/document/report.h"
 #include "analysis/findings/finding.h"
 #include "cli/cli.h"
@@ -12,9 +15,35 @@ static void print_text(const json_t *report)
     page_close(&page);
 }
 
+/* "90", "90s", "1.5m", "2h" or "1:30:00". */
+static int64_t time_option(const struct command *command, const char *name, const char *text)
+{
+    double seconds = 0;
+    char *end = (char *)text;
+    bool valid = true;
+    for (int fields = 0; valid && (!fields || *end == ':'); fields++) {
+        const char *start = end + (fields > 0);
+        valid = fields < 3 && *start && strchr("0123456789.", *start);
+        seconds = seconds * 60 + strtod(start, &end);
+        valid &= end > start;
+    }
+    double unit = !*end || same(end, "s") ? 1
+                  : listed(end, "m min")  ? 60
+                  : same(end, "h")        ? 3600
+                                          : 0;
+    if (!valid || unit == 0 || (*end && strchr(text, ':')) || !(seconds * unit < 1e8))
+        exit(usage_error(
+            command, "%s takes a time since the start, such as 90, 1.5m, 2h or 1:30:00, not '%s'",
+            name, text));
+    return (int64_t)(seconds * unit * 1e9);
+}
+
 static int run(const struct command *command, int argc, char **argv)
 {
     static const struct option options[] = {{"json", no_argument, NULL, 'j'},
+                                            {"series", no_argument, NULL, 's'},
+                                            {"from", required_argument, NULL, 'F'},
+                                            {"to", required_argument, NULL, 'T'},
                                             {"host", required_argument, NULL, 'H'},
                                             {"fail-on", required_argument, NULL, 'f'},
                                             {0}};
@@ -23,6 +52,11 @@ static int run(const struct command *command, int argc, char **argv)
     bool json = false;
     for (int option; (option = next_option(command, argc, argv, ":", options)) != -1;) {
         json |= option == 'j';
+        wanted.series |= option == 's';
+        if (option == 'F')
+            wanted.from_ns = time_option(command, "--from", optarg);
+        if (option == 'T' && !(wanted.to_ns = time_option(command, "--to", optarg)))
+            return usage_error(command, "--to must be later than the start");
         if (option == 'H')
             wanted.hosts = optarg;
         if (option == 'f' && !(fail_on = severity_named(optarg)))
@@ -32,6 +66,8 @@ static int run(const struct command *command, int argc, char **argv)
     if (argc - optind != 1)
         return usage_error(command,
                            "report needs one recording: the directory that jobvet run made");
+    if (wanted.to_ns && wanted.to_ns <= wanted.from_ns)
+        return usage_error(command, "--to must be later than --from");
     struct error error;
     json_t *report = report_create(argv[optind], &wanted, &error);
     if (!report) {
@@ -54,6 +90,10 @@ const struct command command_report = {
     .usage = "DIR [OPTIONS]",
     .options = "\n"
                "      --json              everything, for scripts\n"
+               "      --series            with --json, the metrics over time too\n"
+               "      --from TIME         judge only what came after this time since the start:\n"
+               "                          90, 1.5m, 2h or 1:30:00\n"
+               "      --to TIME           and before this one\n"
                "      --host LIST         the nodes to show in detail, such as n[01-04]\n"
                "      --fail-on SEVERITY  exit with 1 if there is a finding of at least this\n"
                "                          severity: info, warning or critical\n",

@@ -105,6 +105,8 @@ static void take_outlier(struct calls *calls, struct tracked_log *tracked,
         .cpu = outlier->cpu,
         .evidence = corroborate(calls->corroborator, &tracked->suspect, entry, task),
     };
+    row.evidence.walk_ns = process_walked_ns(tracked->process, calls->job->start_ns + row.start_ns,
+                                             row.evidence.duration_ns);
     row.task = *task ? task : NULL;
     keeper_offer(tracked->keeper, &row, outlier);
 }
@@ -112,8 +114,9 @@ static void take_outlier(struct calls *calls, struct tracked_log *tracked,
 static void drain_log(struct calls *calls, struct tracked_log *tracked, uint64_t produced)
 {
     struct call_log *log = tracked->log;
-    suspect_refresh(&tracked->suspect,
-                    tracked->process->cgroup ? &tracked->process->cgroup->cgroup : NULL);
+    const struct tracked_cgroup *group = tracked->process->cgroup;
+    suspect_refresh(&tracked->suspect, group ? &group->cgroup : NULL,
+                    group ? group->first_throttled_ns : 0);
     if (produced - tracked->consumed > LOG_ENTRIES)
         tracked->consumed = produced;
     for (; tracked->consumed != produced; tracked->consumed++) {

@@ -127,15 +127,15 @@ void corroborator_refresh(struct corroborator *corroborator)
     tracepoints_poll(corroborator->tracepoints);
 }
 
-void suspect_refresh(struct suspect *suspect, const struct cgroup *cgroup)
+void suspect_refresh(struct suspect *suspect, const struct cgroup *cgroup,
+                     int64_t first_throttled_ns)
 {
     switches_poll(suspect->switches);
     struct throttling throttling;
     if (!cgroup || !cgroup_throttling(&live_system, cgroup, &throttling))
         return;
     int64_t *totals = suspect->throttled_ns;
-    /* Any of the throttling before the first reading may have hit what is already in the log. */
-    totals[2] = suspect->throttling_known ? totals[1] : 0;
+    totals[2] = suspect->throttling_known ? totals[1] : first_throttled_ns;
     totals[1] = suspect->throttling_known ? totals[0] : throttling.throttled_ns;
     totals[0] = throttling.throttled_ns;
     suspect->throttling_known = true;

@@ -42,9 +42,11 @@ const char *suspect_tier(const struct corroborator *corroborator, const struct s
 /* -1 where they are not counted. */
 int64_t corroborator_smi_count(const struct corroborator *corroborator);
 
-/* Call both before a batch of outliers. `cgroup` may be NULL. */
+/* Call both before a batch of outliers. `cgroup` may be NULL; `first_throttled_ns` is its total
+ * before the job began. */
 void corroborator_refresh(struct corroborator *corroborator);
-void suspect_refresh(struct suspect *suspect, const struct cgroup *cgroup);
+void suspect_refresh(struct suspect *suspect, const struct cgroup *cgroup,
+                     int64_t first_throttled_ns);
 
 /* `task` becomes the task or interrupt that took the most time, or "". */
 struct evidence corroborate(struct corroborator *corroborator, struct suspect *suspect,

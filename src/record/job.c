@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/launchers.h"
 #include "sources/launcher.h"
 
@@ -47,6 +48,9 @@ struct tracked_process *job_add_process(struct job *job, int pid, int parent_pid
     process->row.id = ++job->process_count;
     process->row.pid = pid;
     process->row.parent = process->row.reaper = parent ? parent->row.id : UNKNOWN;
+    /* If it has gone before it is looked at, it was most likely in its parent's group, or ours. */
+    process->cgroup = parent ? parent->cgroup : job->cgroups.count ? job->cgroups.at[0] : NULL;
+    process->row.cgroup = process->cgroup ? process->cgroup->id : UNKNOWN;
     process->row.is_root = false;
     process->row.start_ns = time_ns;
     process->row.watched = xstrdup("outside");
@@ -126,35 +130,102 @@ void job_end_process(struct job *job, struct tracked_process *process, int64_t t
         job_end_thread(job, *thread, time_ns);
 }
 
+int64_t process_walked_ns(const struct tracked_process *process, int64_t start_ns,
+                          int64_t duration_ns)
+{
+    int64_t total = 0;
+    for (const struct walk *walk = process->walks; walk < process->walks + COUNT_OF(process->walks);
+         walk++)
+        total += MAX(0, MIN(walk->end_ns, start_ns + duration_ns) - MAX(walk->start_ns, start_ns));
+    return total;
+}
+
+static struct tracked_cgroup *create_cgroup(const char *membership)
+{
+    struct tracked_cgroup *group = xcalloc(1, sizeof(*group));
+    group->membership = xstrdup(membership);
+    cgroup_find(&live_system, membership, &group->cgroup);
+    group->cpus = cgroup_cpus(&live_system, &group->cgroup);
+    return group;
+}
+
+static void destroy_cgroup(struct tracked_cgroup *group)
+{
+    cgroup_clear(&group->cgroup);
+    free(group->membership);
+    free(group->cpus);
+    free(group);
+}
+
+static void store_cgroup(struct job *job, const struct tracked_cgroup *group)
+{
+    store_put(job->store, TABLE_CGROUPS,
+              &(struct cgroup_row){group->id, group->cgroup.path, group->cpus,
+                                   group->cgroup.quota_us, group->cgroup.period_us});
+}
+
+static struct tracked_cgroup *add_cgroup(struct job *job, struct tracked_cgroup *group)
+{
+    *vec_add(&job->cgroups) = group;
+    group->id = (int64_t)job->cgroups.count;
+    store_cgroup(job, group);
+    return group;
+}
+
+struct outset outset_read(void)
+{
+    struct outset outset = {.throttling.periods = -1};
+    char *membership = sysroot_read(&live_system, "/proc/self/cgroup");
+    if (membership) {
+        outset.cgroup = create_cgroup(membership);
+        cgroup_throttling(&live_system, &outset.cgroup->cgroup, &outset.throttling);
+    }
+    free(membership);
+    outset.start_ns = monotonic_ns();
+    return outset;
+}
+
+void outset_clear(struct outset *outset)
+{
+    if (outset->cgroup)
+        destroy_cgroup(outset->cgroup);
+    outset->cgroup = NULL;
+}
+
+void job_begin(struct job *job, struct outset *outset)
+{
+    const struct throttling *counts = &outset->throttling;
+    if (outset->cgroup)
+        add_cgroup(job, outset->cgroup)->first_throttled_ns = counts->throttled_ns;
+    outset->cgroup = NULL;
+    if (counts->periods < 0)
+        return;
+    store_reading(job->store, "cgroup", (int64_t)job->cgroups.count,
+                  (int64_t[]){counts->periods, counts->throttled_periods, counts->throttled_ns},
+                  CGROUP_VALUES);
+    store_sample(job->store, 0);
+}
+
 static struct tracked_cgroup *cgroup_with(struct job *job, const char *membership)
 {
     for (size_t i = job->cgroups.count; i-- > 0;)
         if (same(job->cgroups.at[i]->membership, membership))
             return job->cgroups.at[i];
-    struct tracked_cgroup *group = *vec_add(&job->cgroups) = xcalloc(1, sizeof(*group));
-    group->membership = xstrdup(membership);
-    cgroup_find(&live_system, membership, &group->cgroup);
-    return group;
+    return add_cgroup(job, create_cgroup(membership));
 }
 
 bool job_find_cgroup(struct job *job, struct tracked_process *process)
 {
     char *membership = sysroot_read(&live_system, "/proc/%d/cgroup", (int)process->row.pid);
-    /* A quota can hold the recorder up until the job, whose cgroup it shares, has gone. */
-    if (!membership && !job->cgroups.count)
-        membership = sysroot_read(&live_system, "/proc/self/cgroup");
     if (!membership)
         return false;
     char *before = process->cgroup && process->cgroup->cpus ? xstrdup(process->cgroup->cpus) : NULL;
     struct tracked_cgroup *group = cgroup_with(job, membership);
     char *cpus = cgroup_cpus(&live_system, &group->cgroup);
-    if (!group->id || (cpus && !same(cpus, group->cpus))) {
-        if (!group->id)
-            group->id = (int64_t)job->cgroups.count;
+    if (cpus && !same(cpus, group->cpus)) {
+        group->cpus_changed = true;
         replace_string(&group->cpus, cpus);
-        store_put(job->store, TABLE_CGROUPS,
-                  &(struct cgroup_row){group->id, group->cgroup.path, cpus, group->cgroup.quota_us,
-                                       group->cgroup.period_us});
+        store_cgroup(job, group);
     }
     process->dirty |= process->row.cgroup != group->id;
     process->cgroup = group;
@@ -206,6 +277,8 @@ void job_retire(struct job *job, struct tracked_process *process)
 {
     if (job->program_ends)
         job->program_ends(job->data, process);
+    if (job->process_ends)
+        job->process_ends(job->meters, process);
     vec_each (thread, &process->threads)
         binding_settle(job, *thread, INT64_MAX);
     store_process(job, process);
@@ -243,12 +316,8 @@ void job_store(struct job *job)
 void job_clear(struct job *job)
 {
     store_all(job, true);
-    vec_each (group, &job->cgroups) {
-        cgroup_clear(&(*group)->cgroup);
-        free((*group)->membership);
-        free((*group)->cpus);
-        free(*group);
-    }
+    vec_each (group, &job->cgroups)
+        destroy_cgroup(*group);
     map_each (slot, &job->supervisors)
         free(slot->value);
     words_clear(&job->named_hosts);

@@ -15,12 +15,15 @@ struct tracked_cgroup {
     char *membership;
     struct cgroup cgroup;
     char *cpus;
+    bool cpus_changed;
+    int64_t first_throttled_ns; /* its total before the job began; 0 if that is not known */
 };
 
 struct tracked_thread {
     struct thread_row row;
     struct tracked_process *process;
     bool dirty, gone;
+    bool predates; /* it ran before the recording began, and its counts must not start from zero */
     struct task_file schedstat, stat;
     int64_t values[THREAD_VALUES];
     bool values_changed;
@@ -33,9 +36,15 @@ struct tracked_thread {
     bool bound_by_call;
 };
 
+/* When the recorder walked a process's pages, on CLOCK_MONOTONIC: see budget.h. */
+struct walk {
+    int64_t start_ns, end_ns;
+};
+
 struct tracked_process {
     struct process_row row;
     bool dirty, gone;
+    bool predates;       /* as for a thread */
     bool elsewhere;      /* see process_is_elsewhere() */
     bool holds_recorder; /* a root that has not ended */
     int supervisor;
@@ -43,6 +52,10 @@ struct tracked_process {
     char *seen_name; /* in /proc, where a change hints at an exec */
     struct tracked_cgroup *cgroup;
     int64_t cgroup_changed_ns; /* when its CPUs last did, or 0 */
+    int parent_pid;            /* this and the next are as in /proc, or 0 */
+    uint64_t stack_start;
+    struct walk walks[4]; /* the latest */
+    unsigned walk_count;
     int64_t values[PROCESS_VALUES];
     bool values_changed;
     VEC(struct tracked_thread *) threads;
@@ -67,6 +80,9 @@ struct job {
     /* Called before a process's program is replaced or its record is freed. */
     void (*program_ends)(void *data, struct tracked_process *process);
     void *data;
+    /* The second case alone, for the meters. */
+    void (*process_ends)(void *meters, struct tracked_process *process);
+    void *meters;
 };
 
 /* A jobvet that waits for a root, and inherits its orphans. */
@@ -101,6 +117,31 @@ static inline void raise_value(int64_t *value, bool *changed, int64_t reading)
     *changed |= reading > *value;
     *value = MAX(*value, reading);
 }
+
+/* 0 if it is not known. */
+static inline int64_t process_resident_bytes(const struct tracked_process *process)
+{
+    return MAX(0, process->values[PROCESS_PRIVATE_BYTES]) +
+           MAX(0, process->values[PROCESS_SHARED_BYTES]);
+}
+
+/* How much of a span on CLOCK_MONOTONIC the latest walks of its pages took. */
+int64_t process_walked_ns(const struct tracked_process *process, int64_t start_ns,
+                          int64_t duration_ns);
+
+/* How things stood before the job began. The recorder shares the job's quota, and may not get to
+ * look until much later. */
+struct outset {
+    int64_t start_ns;              /* CLOCK_MONOTONIC */
+    struct tracked_cgroup *cgroup; /* the caller's, or NULL */
+    struct throttling throttling;  /* `periods` is -1 without a quota */
+};
+
+struct outset outset_read(void);
+void outset_clear(struct outset *outset);
+
+/* Take the outset over, as the first sample. */
+void job_begin(struct job *job, struct outset *outset);
 
 /* Look up the process's cgroup afresh. Returns whether its CPUs are others than before. */
 bool job_find_cgroup(struct job *job, struct tracked_process *process);

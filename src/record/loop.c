@@ -9,6 +9,7 @@
 #include "record/calls.h"
 #include "record/census.h"
 #include "record/directory.h"
+#include "record/meter.h"
 #include "record/node.h"
 #include "sources/topology.h"
 
@@ -32,6 +33,7 @@ struct recorder {
     struct census *census;
     struct node *node;
     struct calls *calls;
+    struct meters *meters;
     int64_t sampled_ns, committed_ns, held_ns;
     bool was_held, in_the_way;
 };
@@ -56,6 +58,7 @@ static void read_letters(struct recorder *recorder)
          i++) {
         job_read_letter(&recorder->job, &letter);
         calls_read_letter(recorder->calls, &letter);
+        meters_read_letter(recorder->meters, &letter);
     }
 }
 
@@ -66,12 +69,14 @@ static void sample(struct recorder *recorder)
     if (job->roots_seen)
         census_adopt(recorder->census, job, recorder->sampled_ns);
     job_observe(job, now, now - recorder->sampled_ns);
+    meters_sample(recorder->meters, now);
     node_sample(recorder->node, job);
     if (job->wait_ns > (job->run_ns + job->wait_ns) / WAITING_SHARE)
         census_sample_strangers(recorder->census, job, now);
     read_letters(recorder); /* the last words of those that have just gone */
     calls_sample(recorder->calls);
     job_store(job);
+    meters_store(recorder->meters);
     store_sample(job->store, now);
     recorder->sampled_ns = now;
     if (job->roots_seen)
@@ -164,18 +169,23 @@ static void announce_end(struct inbox *inbox, const struct error *failure)
     inbox_answer(inbox);
 }
 
-void record_until_done(const struct recorder_setup *setup, struct inbox *inbox, int64_t start_ns)
+void record_until_done(const struct recorder_setup *setup, struct inbox *inbox,
+                       struct outset *outset)
 {
+    int64_t start_ns = outset->start_ns;
     struct error error;
     struct store_writer *store = create_store(setup->directory, &error);
     if (!store) {
         announce_end(inbox, &error);
+        outset_clear(outset);
         return;
     }
     task_files_make_room();
     struct recorder recorder = {.setup = setup, .inbox = inbox, .census = census_create()};
     job_init(&recorder.job, store, start_ns);
+    job_begin(&recorder.job, outset);
     recorder.node = node_create(store, start_ns);
+    recorder.meters = meters_create(&recorder.job, setup->ticket.options & TICKET_NO_PERF);
     recorder.calls = calls_create(&recorder.job, &setup->ticket, under_hypervisor(&live_system));
     store_fact_int(store, "preloaded",
                    inbox->lock >= 0 && !(setup->ticket.options & TICKET_NO_PRELOAD));
@@ -189,6 +199,7 @@ void record_until_done(const struct recorder_setup *setup, struct inbox *inbox, 
     }
     calls_store(recorder.calls, true);
     job_clear(&recorder.job);
+    meters_destroy(recorder.meters);
     commit(&recorder, &error);
     announce_end(inbox, store_close(store, &error) < 0 ? &error : NULL);
     calls_destroy(recorder.calls); /* last, because closing tracepoints is slow */

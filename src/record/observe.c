@@ -36,10 +36,11 @@ static void observe_binding(const struct look *look, struct tracked_thread *thre
         bool known = binding_current(thread) != NULL;
         if (known && job_find_cgroup(look->job, process))
             process->cgroup_changed_ns = look->time_ns;
+        const struct tracked_cgroup *group = known ? process->cgroup : NULL;
         bool by_cgroup =
-            known && process->cgroup &&
-            (process->cgroup_changed_ns == look->time_ns || same(cpus, process->cgroup->cpus)) &&
-            process->cgroup_changed_ns;
+            group &&
+            (process->cgroup_changed_ns == look->time_ns ||
+             ((process->cgroup_changed_ns || group->cpus_changed) && same(cpus, group->cpus)));
         binding_seen(look->job, thread,
                      &(struct binding_row){.time_ns = known ? look->time_ns : thread->row.start_ns,
                                            .cpus = cpus,
@@ -60,6 +61,8 @@ static void observe_running_thread(const struct look *look, struct tracked_threa
         return;
     if (!has_schedstat)
         raise_value(&thread->values[THREAD_RUN_NS], &thread->values_changed, stat.cpu_ns);
+    raise_value(&thread->values[THREAD_USER_NS], &thread->values_changed, stat.user_ns);
+    raise_value(&thread->values[THREAD_SYSTEM_NS], &thread->values_changed, stat.system_ns);
     if (!same(thread->row.name, stat.name)) {
         replace_string(&thread->row.name, stat.name);
         thread->dirty = true;
@@ -204,8 +207,6 @@ static void observe_process(struct look *look)
     int result = task_file_read(&process->stat, pid, 0, "stat", text, sizeof(text));
     /* With hidepid, a setuid process vanishes from /proc but keeps its clock. */
     if (has_gone(result) && process_cpu_ns(pid) < 0) {
-        if (!job->cgroups.count)
-            job_find_cgroup(job, process);
         job_end_process(job, process, look->time_ns);
         process->gone = true;
         return;
@@ -226,6 +227,12 @@ static void observe_process(struct look *look)
         return;
     raise_value(&process->values[PROCESS_CHILDREN_NS], &process->values_changed,
                 stat.children_cpu_ns);
+    raise_value(&process->values[PROCESS_USER_NS], &process->values_changed, stat.user_ns);
+    raise_value(&process->values[PROCESS_SYSTEM_NS], &process->values_changed, stat.system_ns);
+    raise_value(&process->values[PROCESS_MAJOR_FAULTS], &process->values_changed,
+                stat.major_faults);
+    process->parent_pid = stat.parent;
+    process->stack_start = stat.stack_start;
     const struct tracked_process *reaper = map_get(&job->processes, stat.parent);
     int64_t reaper_id = reaper ? reaper->row.id : UNKNOWN;
     process->dirty |= process->row.reaper != reaper_id;
@@ -239,18 +246,8 @@ static void observe_process(struct look *look)
 
 void job_observe(struct job *job, int64_t time_ns, int64_t interval_ns)
 {
-    int64_t private_bytes = 0;
-    int64_t shared_bytes = 0;
     job->run_ns = job->wait_ns = 0;
     hwloc_bitmap_zero(job->busy_cpus);
-    map_each (slot, &job->processes) {
-        struct look look = {job, slot->value, time_ns, interval_ns};
-        observe_process(&look);
-        if (look.process->row.end_ns != UNKNOWN || look.process->elsewhere)
-            continue;
-        /* Ranks map the same libraries and segments, so the largest share stands for all. */
-        private_bytes += MAX(0, look.process->values[PROCESS_PRIVATE_BYTES]);
-        shared_bytes = MAX(shared_bytes, look.process->values[PROCESS_SHARED_BYTES]);
-    }
-    job->memory_bytes = private_bytes + shared_bytes;
+    map_each (slot, &job->processes)
+        observe_process(&(struct look){job, slot->value, time_ns, interval_ns});
 }

@@ -20,7 +20,7 @@
 #define ELECTION_NS (5 * SECOND)
 
 __attribute__((noreturn)) static void become_recorder(const struct recorder_setup *setup,
-                                                      struct inbox *inbox, int64_t start_ns)
+                                                      struct inbox *inbox, struct outset *outset)
 {
     /* It outlives a signal to the job in order to record it, and a launcher that waits for a pipe
      * or a process group to empty must not wait for it. */
@@ -33,7 +33,7 @@ __attribute__((noreturn)) static void become_recorder(const struct recorder_setu
         inbox->lock = fcntl(inbox->lock, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     close_descriptors_except(inbox->lock);
     (void)!chdir("/");
-    record_until_done(setup, inbox, start_ns);
+    record_until_done(setup, inbox, outset);
     exit(0);
 }
 
@@ -41,17 +41,18 @@ __attribute__((noreturn)) static void become_recorder(const struct recorder_setu
 static int start(const struct recorder_setup *setup, struct inbox *inbox, bool as_root)
 {
     struct channel *channel = inbox->channel;
-    int64_t start_ns = monotonic_ns();
+    struct outset outset = outset_read();
     channel->roots = as_root;
     channel->ticks_per_ms = timebase_estimate_ticks_per_ms();
     pid_t child = fork();
     if (child == 0) {
         pid_t recorder = setup->detach ? fork() : 0;
         if (recorder == 0)
-            become_recorder(setup, inbox, start_ns);
+            become_recorder(setup, inbox, &outset);
         channel->recorder = recorder;
         _exit(0);
     }
+    outset_clear(&outset);
     if (!setup->detach)
         channel->recorder = child;
     while (setup->detach && child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)

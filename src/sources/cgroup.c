@@ -95,11 +95,28 @@ static void read_quota(struct pool *pool, const struct sysroot *root, const stru
     }
 }
 
+static const struct words *read_mounts(struct pool *pool, const struct sysroot *root)
+{
+    struct words *mounts = pool_words(pool);
+    words_add_split(mounts, pool_take(pool, sysroot_read(root, "/proc/self/mountinfo")), "\n");
+    return mounts;
+}
+
+bool cgroup_directories(const struct sysroot *root, const char *membership, const char *controller,
+                        struct words *directories)
+{
+    struct pool *pool = pool_create();
+    struct location at = locate(pool, read_mounts(pool, root), membership, controller);
+    for (; at.directory; go_up(&at))
+        words_add(directories, at.directory);
+    pool_destroy(pool);
+    return at.version_2;
+}
+
 void cgroup_find(const struct sysroot *root, const char *membership, struct cgroup *cgroup)
 {
     struct pool *pool = pool_create();
-    struct words *mounts = pool_words(pool);
-    words_add_split(mounts, pool_take(pool, sysroot_read(root, "/proc/self/mountinfo")), "\n");
+    const struct words *mounts = read_mounts(pool, root);
     *cgroup = (struct cgroup){.quota_us = -1, .period_us = -1};
 
     struct location at = locate(pool, mounts, membership, "cpu");

@@ -19,6 +19,11 @@ struct throttling {
 void cgroup_find(const struct sysroot *root, const char *membership, struct cgroup *cgroup);
 void cgroup_clear(struct cgroup *cgroup);
 
+/* Append the directories of a controller, from the process's own group up to the top. Returns
+ * whether they are of version 2. */
+bool cgroup_directories(const struct sysroot *root, const char *membership, const char *controller,
+                        struct words *directories);
+
 /* The CPUs that it allows now, for the caller to free; or NULL. */
 char *cgroup_cpus(const struct sysroot *root, const struct cgroup *cgroup);
 

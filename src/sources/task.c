@@ -20,7 +20,18 @@ enum { SPARE_DESCRIPTORS = 64 };
 static long descriptors_left;
 
 /* Fields as proc(5) numbers them. */
-enum { PARENT = 4, UTIME = 14, STIME, CUTIME, CSTIME, THREADS = 20, START = 22, PROCESSOR = 39 };
+enum {
+    PARENT = 4,
+    MAJOR_FAULTS = 12,
+    UTIME = 14,
+    STIME,
+    CUTIME,
+    CSTIME,
+    THREADS = 20,
+    START = 22,
+    STACK = 28,
+    PROCESSOR = 39
+};
 
 bool task_stat_parse(const char *text, struct task_stat *stat)
 {
@@ -47,6 +58,10 @@ bool task_stat_parse(const char *text, struct task_stat *stat)
     stat->threads = (int)field[THREADS];
     stat->cpu = (int)field[PROCESSOR];
     stat->cpu_ns = (int64_t)((field[UTIME] + field[STIME]) * tick_ns);
+    stat->user_ns = (int64_t)(field[UTIME] * tick_ns);
+    stat->system_ns = (int64_t)(field[STIME] * tick_ns);
+    stat->major_faults = (int64_t)field[MAJOR_FAULTS];
+    stat->stack_start = field[STACK];
     stat->children_cpu_ns = (int64_t)((field[CUTIME] + field[CSTIME]) * tick_ns);
     stat->start_ticks = (int64_t)field[START];
     return true;

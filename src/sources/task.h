@@ -11,7 +11,9 @@ struct task_stat {
     int parent;
     int threads;
     int cpu; /* where it last ran */
-    int64_t cpu_ns;
+    int64_t cpu_ns, user_ns, system_ns;
+    int64_t major_faults;
+    uint64_t stack_start;    /* the same as the parent's after a fork, until an exec */
     int64_t children_cpu_ns; /* of those that it has reaped */
     int64_t start_ticks;
 };

@@ -17,6 +17,7 @@ struct store_reader {
     struct pool *pool;
     sqlite3 *db;
     const char *damage;
+    int64_t last_ns;
     struct {
         struct fact_row *at;
         size_t count;
@@ -156,6 +157,7 @@ struct store_reader *store_open(struct pool *pool, const char *path, struct erro
     const char *plain = path[0] == '/' ? path : pool_printf(pool, "./%s", path);
     struct store_reader *reader = pool_array(pool, 1, sizeof(*reader));
     reader->pool = pool;
+    reader->last_ns = INT64_MAX;
     int code =
         store_is_open(path) ? open_snapshot(plain, &reader->db) : open_in_place(plain, &reader->db);
     pool_own(pool, reader->db, close_database);
@@ -283,6 +285,14 @@ const struct words *store_get_fact_words(struct store_reader *reader, const char
 
 #define VALID_TIME "typeof(time_ns) = 'integer' AND time_ns BETWEEN 0 AND 1e17"
 
+void store_stop_at(struct store_reader *reader, int64_t time_ns)
+{
+    size_t count;
+    const int64_t *times = store_sample_times(reader, &count);
+    for (size_t i = count; i-- > 0 && times[i] >= time_ns;)
+        reader->last_ns = times[i];
+}
+
 int64_t *store_sample_times(struct store_reader *reader, size_t *count)
 {
     VEC(int64_t) times = {0};
@@ -290,7 +300,8 @@ int64_t *store_sample_times(struct store_reader *reader, size_t *count)
         query(reader, "raw_samples",
               "SELECT DISTINCT time_ns FROM raw_samples WHERE " VALID_TIME " ORDER BY time_ns");
     while (next_row(reader, statement))
-        *vec_add(&times) = sqlite3_column_int64(statement, 0);
+        if (sqlite3_column_int64(statement, 0) <= reader->last_ns)
+            *vec_add(&times) = sqlite3_column_int64(statement, 0);
     *count = times.count;
     return pool_take(reader->pool, times.at);
 }
@@ -313,9 +324,12 @@ const struct map *store_series(struct store_reader *reader, const char *kind, si
     int64_t *values = pool_array(reader->pool, width + 1, sizeof(*values));
     sqlite3_stmt *statement = query(
         reader, "raw_samples",
-        "SELECT time_ns, data FROM raw_samples WHERE kind = ? AND " VALID_TIME " ORDER BY time_ns");
-    if (statement)
+        "SELECT time_ns, data FROM raw_samples WHERE kind = ? AND time_ns <= ? AND " VALID_TIME
+        " ORDER BY time_ns");
+    if (statement) {
         sqlite3_bind_text(statement, 1, kind, -1, SQLITE_STATIC);
+        sqlite3_bind_int64(statement, 2, reader->last_ns);
+    }
     while (next_row(reader, statement)) {
         for (const char *cursor = (const char *)sqlite3_column_text(statement, 1);
              list_next_row(&cursor, values, width + 1);) {
@@ -334,20 +348,24 @@ const struct map *store_series(struct store_reader *reader, const char *kind, si
     return subjects;
 }
 
-int64_t series_at(const struct series *series, size_t column, int64_t time_ns)
+size_t series_count_until(const struct series *series, int64_t time_ns)
 {
-    if (!series)
-        return UNKNOWN;
-    size_t stride = series->width + 1;
     size_t low = 0;
-    for (size_t high = series->count; low < high;) {
+    for (size_t high = series ? series->count : 0; low < high;) {
         size_t middle = (low + high) / 2;
-        if (series->points.at[middle * stride] <= time_ns)
+        if (series->points.at[middle * (series->width + 1)] <= time_ns)
             low = middle + 1;
         else
             high = middle;
     }
-    return low ? series->points.at[(low - 1) * stride + 1 + column] : UNKNOWN;
+    return low;
+}
+
+int64_t series_at(const struct series *series, size_t column, int64_t time_ns)
+{
+    size_t count = series_count_until(series, time_ns);
+    return series && count ? series->points.at[(count - 1) * (series->width + 1) + 1 + column]
+                           : UNKNOWN;
 }
 
 int64_t series_rise(const struct series *series, size_t column, int64_t from_ns, int64_t to_ns)

@@ -29,6 +29,9 @@ const char *store_get_fact(const struct store_reader *reader, const char *name);
 int64_t store_get_fact_int(const struct store_reader *reader, const char *name);
 const struct words *store_get_fact_words(struct store_reader *reader, const char *name);
 
+/* Read no sample after the first one at or after this time. */
+void store_stop_at(struct store_reader *reader, int64_t time_ns);
+
 /* The times of all samples, rising. */
 int64_t *store_sample_times(struct store_reader *reader, size_t *count);
 
@@ -41,6 +44,9 @@ struct series {
 
 /* From each subject of a kind to its struct series. */
 const struct map *store_series(struct store_reader *reader, const char *kind, size_t width);
+
+/* How many points are at or before a time. Accepts NULL. */
+size_t series_count_until(const struct series *series, int64_t time_ns);
 
 /* A value as it was last read at or before a time; UNKNOWN before the first reading, or for NULL.
  */

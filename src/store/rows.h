@@ -136,6 +136,26 @@ struct delay_row {
     int64_t count, total_ns, max_ns;
 };
 
+enum gauge_flag {
+    GAUGE_LEVEL = 1,    /* a size or a speed; without this, a counter */
+    GAUGE_APART = 2,    /* it counts only in its own part, since others count the same thing */
+    GAUGE_ESTIMATE = 4, /* its metrics say so */
+    GAUGE_OF_JOB = 8,   /* it is the job's use, though no one process's */
+};
+
+/* A counter or a level: see record/gauge.h. */
+struct gauge_row {
+    int64_t id;
+    char *name;
+    char *source;
+    char *scope;
+    char *part;
+    int64_t process, thread;
+    int64_t flags;
+    int64_t start_ns, end_ns;
+    char *trouble; /* why it last had a gap */
+};
+
 /* The values in each kind of sample. New ones go at the end. */
 enum {
     JOB_MEMORY_BYTES,
@@ -148,13 +168,27 @@ enum {
     PROCESS_CHILDREN_NS,
     PROCESS_PRIVATE_BYTES,
     PROCESS_SHARED_BYTES,
+    PROCESS_USER_NS, /* this and the next are counted in ticks */
+    PROCESS_SYSTEM_NS,
+    PROCESS_MAJOR_FAULTS,
     PROCESS_VALUES
 };
-enum { THREAD_RUN_NS, THREAD_WAIT_NS, THREAD_CPU, THREAD_MIGRATIONS, THREAD_VALUES };
+enum {
+    THREAD_RUN_NS,
+    THREAD_WAIT_NS,
+    THREAD_CPU,
+    THREAD_MIGRATIONS,
+    THREAD_USER_NS,
+    THREAD_SYSTEM_NS,
+    THREAD_VALUES
+};
 enum { CPU_USER_MS, CPU_SYSTEM_MS, CPU_IDLE_MS, CPU_STEAL_MS, CPU_VALUES };
 enum { CGROUP_PERIODS, CGROUP_THROTTLED_PERIODS, CGROUP_THROTTLED_NS, CGROUP_VALUES };
 enum { STRANGER_CPU_NS, STRANGER_CPU, STRANGER_VALUES };
 enum { MPI_CALLS, MPI_NS, MPI_VALUES }; /* by thread */
+/* Zeroes at the end are left out. A counter has the time that it was scaled up for, and a level its
+ * peak so far. */
+enum { GAUGE_VALUE, GAUGE_BLIND_NS, GAUGE_SCALED_NS, GAUGE_PEAK = GAUGE_SCALED_NS, GAUGE_VALUES };
 
 enum table_id {
     TABLE_FACTS,
@@ -170,6 +204,8 @@ enum table_id {
     TABLE_SITES,
     TABLE_OUTLIERS,
     TABLE_DELAYS,
+    TABLE_GAUGES,
+    TABLE_ABSENCES, /* of struct fact_row */
     TABLES,
 };
 

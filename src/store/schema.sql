@@ -65,13 +65,23 @@ CREATE TABLE raw_outliers (
     flags INTEGER, duration_ns INTEGER, usual_ns INTEGER, off_cpu_ns INTEGER, run_queue_ns INTEGER,
     sleeps INTEGER, preemptions INTEGER, minor_faults INTEGER, major_faults INTEGER,
     signal_ns INTEGER, probe_ns INTEGER, switched_out_ns INTEGER, recorder_ns INTEGER,
-    throttled_ns INTEGER, timer_ticks INTEGER, interrupts INTEGER, interrupt_ns INTEGER
+    throttled_ns INTEGER, timer_ticks INTEGER, interrupts INTEGER, interrupt_ns INTEGER,
+    walk_ns INTEGER
 );
 
 CREATE TABLE raw_delays (
     id INTEGER PRIMARY KEY, thread INTEGER, cause TEXT, task TEXT, count INTEGER,
     total_ns INTEGER, max_ns INTEGER
 );
+
+-- What the samples of kind 'gauge' are about: see record/gauge.h.
+CREATE TABLE raw_gauges (
+    id INTEGER PRIMARY KEY, name TEXT, source TEXT, scope TEXT, part TEXT, process INTEGER,
+    thread INTEGER, flags INTEGER, start_ns INTEGER, end_ns INTEGER, trouble TEXT
+);
+
+-- Why there is no gauge of a name.
+CREATE TABLE raw_absences (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
 
 CREATE VIEW node AS
 SELECT (SELECT value FROM raw_facts WHERE name = 'host') AS host,
@@ -96,6 +106,16 @@ SELECT json_extract(value, '$[0]') AS thread, time_ns / 1e9 AS seconds,
        json_extract(value, '$[2]') / 1e9 AS wait_seconds,
        json_extract(value, '$[3]') AS last_cpu
 FROM raw_samples, json_each(data) WHERE kind = 'thread';
+
+CREATE VIEW gauges AS
+SELECT id AS gauge, name, source, scope, part, process, thread, flags & 1 AS is_level, trouble
+FROM raw_gauges;
+
+CREATE VIEW gauge_samples AS
+SELECT json_extract(value, '$[0]') AS gauge, time_ns / 1e9 AS seconds,
+       json_extract(value, '$[1]') AS value,
+       coalesce(json_extract(value, '$[2]'), 0) / 1e9 AS blind_seconds
+FROM raw_samples, json_each(data) WHERE kind = 'gauge';
 
 CREATE VIEW processes AS
 SELECT id AS process, pid, parent, name, command, rank, watched, start_ns / 1e9 AS start_seconds,

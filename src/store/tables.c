@@ -122,12 +122,19 @@ static const struct column outliers[] = {C(id),
                                          EVIDENCE(timer_ticks),
                                          EVIDENCE(interrupts),
                                          EVIDENCE(interrupt_ns),
+                                         EVIDENCE(walk_ns),
                                          {0}};
 #undef ROW
 
 #define ROW struct delay_row
 static const struct column delays[] = {C(id),    C(thread),   C(cause),  C(task),
                                        C(count), C(total_ns), C(max_ns), {0}};
+#undef ROW
+
+#define ROW struct gauge_row
+static const struct column gauges[] = {C(id),       C(name),    C(source),  C(scope),
+                                       C(part),     C(process), C(thread),  C(flags),
+                                       C(start_ns), C(end_ns),  C(trouble), {0}};
 #undef ROW
 
 const struct table tables[TABLES] = {
@@ -144,6 +151,8 @@ const struct table tables[TABLES] = {
     [TABLE_SITES] = {"raw_sites", sizeof(struct site_row), sites},
     [TABLE_OUTLIERS] = {"raw_outliers", sizeof(struct outlier_row), outliers},
     [TABLE_DELAYS] = {"raw_delays", sizeof(struct delay_row), delays},
+    [TABLE_GAUGES] = {"raw_gauges", sizeof(struct gauge_row), gauges},
+    [TABLE_ABSENCES] = {"raw_absences", sizeof(struct fact_row), facts},
 };
 
 void row_init(enum table_id table, void *row)

@@ -59,11 +59,6 @@ static json_t *setter_document(const struct scene *scene, const struct thread *t
                      json_text(setter.name), "text", json_text(setter_phrase(scene, &setter)));
 }
 
-static double lifetime(const struct scene *scene, int64_t start_ns, int64_t end_ns)
-{
-    return to_seconds((end_ns >= 0 ? end_ns : scene->end_ns) - start_ns);
-}
-
 static json_t *thread_document(const struct scene *scene, const struct thread *thread,
                                int64_t offset_ns)
 {
@@ -74,7 +69,7 @@ static json_t *thread_document(const struct scene *scene, const struct thread *t
                                                   json_seconds(offset_ns + binding->row->time_ns),
                                                   "cpus", list_of(scene, binding->cpus), "by",
                                                   setter_document(scene, thread, binding)));
-    struct usage usage = usage_of_thread(thread);
+    struct usage usage = usage_of_thread(scene, thread);
     return json_pack(
         "{s:o, s:s, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "tid", json_count(row->tid),
         "role", role_names[thread->role], "name", json_text(row->name), "library",
@@ -82,8 +77,10 @@ static json_t *thread_document(const struct scene *scene, const struct thread *t
         thread->active, "cpus", list_of(scene, thread->steady ? thread->steady->cpus : NULL),
         "bound_by", setter_document(scene, thread, thread->steady), "cpu_seconds",
         json_seconds(thread->run_ns), "wait_seconds", json_seconds(thread->wait_ns), "migrations",
-        json_count(series_at(thread->series, THREAD_MIGRATIONS, INT64_MAX)), "bindings", bindings,
-        "metrics", usage_metrics(&usage, "thread", lifetime(scene, row->start_ns, row->end_ns), 1));
+        json_count(scene_rise(scene, thread->series, THREAD_MIGRATIONS)), "bindings", bindings,
+        "metrics",
+        usage_metrics(&usage, "thread", scene_overlap_seconds(scene, row->start_ns, row->end_ns),
+                      1));
 }
 
 static json_t *moments_of(const struct process *process, int64_t offset_ns)
@@ -106,7 +103,7 @@ static json_t *process_document(const struct scene *scene, const struct process 
     json_t *threads = json_array();
     vec_each (thread, &process->threads)
         json_array_append_new(threads, thread_document(scene, *thread, offset_ns));
-    struct usage usage = usage_of_process(process);
+    struct usage usage = usage_of_process(scene, process);
     json_t *document =
         json_pack("{s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:s, s:o}", "id", (json_int_t)process->id,
                   "step", (json_int_t)process->step, "pid", json_count(row->pid), "parent",
@@ -127,7 +124,8 @@ static json_t *process_document(const struct scene *scene, const struct process 
     json_put(document, "variables", variables_of(scene, process));
     json_put(document, "snapshots", moments_of(process, offset_ns));
     json_put(document, "metrics",
-             usage_metrics(&usage, "process", lifetime(scene, row->start_ns, row->end_ns), 1));
+             usage_metrics(&usage, "process",
+                           scene_overlap_seconds(scene, row->start_ns, row->end_ns), 1));
     json_put(document, "threads", threads);
     return document;
 }

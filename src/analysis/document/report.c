@@ -5,9 +5,12 @@
 
 #include "analysis/document/node.h"
 #include "analysis/document/notes.h"
+#include "analysis/document/section.h"
+#include "analysis/metrics/catalogue.h"
 #include "analysis/metrics/usage.h"
 #include "analysis/placement/contention.h"
 #include "base/hostlist.h"
+#include "base/units.h"
 
 enum { SCHEMA = 1, NODES_IN_DETAIL = 64 };
 
@@ -21,10 +24,11 @@ struct file {
 struct outline {
     const char *name;
     double name_seconds;
-    int team, granted;
+    int team;
     int64_t exit_status, signal;
     bool has_root, exit_unknown, closed, mpi_timed, judged;
     double first_second, last_second, outer_seconds;
+    struct window seen; /* what the nodes have of the span that was asked for */
     struct usage usage;
 };
 
@@ -37,6 +41,9 @@ struct reporting {
     struct latency *latency;
     struct notes *notes;
     struct outline outline;
+    struct window window;
+    struct tally *tally;
+    struct sections *sections;
     int64_t last_id;
     json_t *nodes, *calls;
 };
@@ -114,7 +121,12 @@ static void learn_outline(struct reporting *reporting, const struct scene *scene
     outline->closed &= store_get_fact(scene->reader, "closed") && !store_damage(scene->reader);
     outline->mpi_timed |= store_get_fact_int(scene->reader, "mpi_timed") > 0 &&
                           store_get_fact_int(scene->reader, "preloaded") > 0;
-    outline->judged |= to_seconds(scene->end_ns) >= SHORTEST_JUDGED_SECONDS;
+    if (scene->end_ns > scene->start_ns) {
+        int64_t from_ns = scene->offset_ns + scene->start_ns;
+        outline->seen.from_ns = outline->seen.to_ns ? MIN(outline->seen.from_ns, from_ns) : from_ns;
+        outline->seen.to_ns = MAX(outline->seen.to_ns, scene->offset_ns + scene->end_ns);
+    }
+    outline->judged |= scene_seconds(scene) >= SHORTEST_JUDGED_SECONDS;
     vec_each (process, &scene->processes) {
         double seconds = to_seconds(series_at(process->series, PROCESS_CPU_NS, INT64_MAX));
         if (process->is_worker && (!outline->name || seconds > outline->name_seconds)) {
@@ -134,6 +146,7 @@ static void judge_scene(struct reporting *reporting, const struct scene *scene,
                               .launches = &reporting->launches,
                               .scene = scene,
                               .pids_on_node = pids,
+                              .tally = tally_of_scene(scene->pool, scene, 0, INT64_MAX),
                               .contentions = find_contentions(scene),
                               .verdict = reporting->verdict};
     for (const struct rule *const *rule = rules; (inquiry.rule = *rule); rule++)
@@ -146,7 +159,7 @@ static void report_host(struct reporting *reporting, const struct file *files, s
 {
     struct pool *pool = pool_create();
     struct map *pids = pool_map(pool);
-    VEC(struct scene *) scenes = {0};
+    scene_list scenes = {0};
     for (size_t i = 0; i < count; i++) {
         struct error error;
         struct store_reader *reader = store_open(pool, files[i].path, &error);
@@ -155,8 +168,11 @@ static void report_host(struct reporting *reporting, const struct file *files, s
             reporting->outline.closed = false;
             continue;
         }
+        int64_t offset_ns = MAX(0, files[i].start_ns - files->start_ns);
+        if (offset_ns >= reporting->window.to_ns)
+            continue;
         struct scene *scene = *pool_add(pool, &scenes) =
-            scene_load(pool, reader, &reporting->last_id);
+            scene_load(pool, reader, &reporting->last_id, offset_ns, reporting->window);
         launches_learn(&reporting->launches, scene);
         vec_each (process, &scene->processes)
             map_put(pids, process->row->pid, pids);
@@ -169,9 +185,7 @@ static void report_host(struct reporting *reporting, const struct file *files, s
     int64_t end_ns = 0;
     vec_each (each, &scenes) {
         const struct scene *scene = *each;
-        int64_t offset_ns =
-            MAX(0, store_get_fact_int(scene->reader, "monotonic_start_ns") % (INT64_MAX / 16) -
-                       files->start_ns);
+        int64_t offset_ns = scene->offset_ns;
         struct usage part = usage_of_scene(scene);
         usage_add(&usage, &part, offset_ns < end_ns);
         end_ns = MAX(end_ns, offset_ns + scene->end_ns);
@@ -185,13 +199,25 @@ static void report_host(struct reporting *reporting, const struct file *files, s
         notes_learn(reporting->notes, scene);
         learn_outline(reporting, scene);
     }
+    usage.cpus = cpus_count(granted);
     if (node) {
-        json_put(node, "metrics", usage_metrics(&usage, "node", to_seconds(end_ns), 1));
+        int64_t from_ns = scenes.at[0]->start_ns;
+        json_put(node, "metrics", usage_metrics(&usage, "node", to_seconds(end_ns - from_ns), 1));
         json_array_append_new(reporting->nodes, node);
     }
-    reporting->outline.granted += cpus_count(granted);
+    if (scenes.count) {
+        struct visit visit = {pool, &scenes, tally_of_node(pool, &scenes, 0, INT64_MAX), node,
+                              NULL};
+        sections_add_node(reporting->sections, &visit);
+        tally_add(reporting->tally, visit.tally);
+    }
     usage_add(&reporting->outline.usage, &usage, true);
     pool_destroy(pool);
+}
+
+static bool is_cut(const struct reporting *reporting)
+{
+    return reporting->window.from_ns != 0 || reporting->window.to_ns < INT64_MAX;
 }
 
 static json_t *job_document(const struct reporting *reporting, const struct words *missing,
@@ -216,11 +242,16 @@ static json_t *job_document(const struct reporting *reporting, const struct word
         "signal", json_count(failed ? outline->signal : UNKNOWN), "complete", complete,
         "wall_seconds", wall_seconds, "name", json_text(outline->name ? outline->name : "job"));
     json_put(job, "judged", json_boolean(outline->judged));
+    json_put(job, "window",
+             is_cut(reporting)
+                 ? json_pack("{s:o, s:o}", "from_seconds", json_seconds(outline->seen.from_ns),
+                             "to_seconds", json_seconds(outline->seen.to_ns))
+                 : json_null());
     json_put(job, "launch_lines", lines);
     json_put(job, "steps", json_integer((json_int_t)launches->steps.count));
     json_put(job, "ranks", json_integer(ranks));
     json_put(job, "threads_per_rank", json_integer(MAX(1, outline->team)));
-    json_put(job, "granted_cpus", json_integer(outline->granted));
+    json_put(job, "granted_cpus", json_integer(outline->usage.cpus));
     json_put(job, "hosts", json_words(reporting->hosts));
     json_put(job, "missing_hosts", json_words(missing));
     json_put(job, "variables", nodes_extract_common_variables(reporting->nodes));
@@ -234,6 +265,7 @@ static json_t *conclude(struct reporting *reporting)
     struct inquiry inquiry = {.pool = reporting->pool,
                               .launches = &reporting->launches,
                               .latency = reporting->latency,
+                              .tally = reporting->tally,
                               .verdict = reporting->verdict};
     for (const struct rule *const *rule = rules; (inquiry.rule = *rule); rule++)
         if ((*rule)->judge_job)
@@ -245,9 +277,16 @@ static json_t *conclude(struct reporting *reporting)
         missing_hosts(reporting->pool, &reporting->launches, reporting->hosts);
     double wall_seconds = reporting->launches.outer ? outline->outer_seconds
                                                     : outline->last_second - outline->first_second;
-    json_t *metrics =
-        usage_metrics(&outline->usage, "job", wall_seconds, rank_coverage(&reporting->launches));
+    double coverage = rank_coverage(&reporting->launches);
+    double seconds =
+        is_cut(reporting) ? to_seconds(outline->seen.to_ns - outline->seen.from_ns) : wall_seconds;
+    json_t *metrics = usage_metrics(&outline->usage, "job", seconds, coverage);
     latency_metrics(reporting->latency, outline->mpi_timed, metrics);
+    catalogue_put(metrics, reporting->tally, "job", coverage);
+    if (is_cut(reporting) && reporting->latency->processes.count)
+        notes_add(reporting->notes, "window",
+                  "The statistics of calls are those of the whole run. Delays in the span count "
+                  "only the spikes that were kept.");
     json_t *report = json_pack("{s:i, s:o, s:o, s:o}", "schema", SCHEMA, "job",
                                job_document(reporting, missing, MAX(0, wall_seconds)), "findings",
                                verdict_document(reporting->verdict), "metrics", metrics);
@@ -260,6 +299,7 @@ static json_t *conclude(struct reporting *reporting)
     json_object_set(report, "calls", reporting->calls);
     json_put(report, "latency", latency_document(reporting->latency));
     json_put(report, "spikes", spikes_document(reporting->latency));
+    sections_finish(reporting->sections, report);
     return report;
 }
 
@@ -280,9 +320,14 @@ static json_t *read_all(struct reporting *reporting, struct error *error)
             end++;
         report_host(reporting, files + first, end - first, (int64_t)number++);
     }
-    if (reporting->launches.command)
+    if (!reporting->launches.command)
+        error_set(error, "the recording was removed while it was being read");
+    else if (reporting->window.from_ns > 0 && !reporting->outline.seen.to_ns)
+        error_set(
+            error, "the recording ends after %s, before the span begins",
+            format_duration(reporting->outline.last_second - reporting->outline.first_second).text);
+    else
         return conclude(reporting);
-    error_set(error, "the recording was removed while it was being read");
     return NULL;
 }
 
@@ -297,6 +342,9 @@ json_t *report_create(const char *directory, const struct report_options *option
         .verdict = verdict_create(pool),
         .notes = notes_create(pool),
         .outline = {.closed = true, .exit_status = UNKNOWN, .signal = UNKNOWN},
+        .window = {options->from_ns, options->to_ns ? options->to_ns : INT64_MAX},
+        .tally = tally_create(pool),
+        .sections = sections_create(pool, options),
         .nodes = json_array(),
         .calls = json_array(),
     };

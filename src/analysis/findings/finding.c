@@ -133,6 +133,11 @@ static void speak_for_group(const struct inquiry *inquiry, struct group *group,
     json_put(group->document, "cpus",
              json_text(finding->cpus ? cpus_list(inquiry->pool, finding->cpus) : NULL));
     json_put(group->document, "fix", fix_document(&finding->fix));
+    if (finding->span.to_ns > 0) {
+        int64_t offset_ns = inquiry->scene ? inquiry->scene->offset_ns : 0;
+        json_put(group->document, "from_seconds", json_seconds(offset_ns + finding->span.from_ns));
+        json_put(group->document, "to_seconds", json_seconds(offset_ns + finding->span.to_ns));
+    }
     if (finding->extra)
         json_object_update(group->document, finding->extra);
 }

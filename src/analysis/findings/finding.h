@@ -20,6 +20,7 @@ enum severity severity_by_share(double share);
 
 struct contentions;
 struct latency;
+struct tally;
 
 /* What a rule may look at. A rule for nodes has a scene, and one for the job has none. */
 struct inquiry {
@@ -29,6 +30,7 @@ struct inquiry {
     const struct map *pids_on_node; /* the job's, from all files of the scene's host */
     const struct contentions *contentions;
     const struct latency *latency;
+    const struct tally *tally; /* of all the scene, or of the job */
     struct verdict *verdict;
     const struct rule *rule;
 };
@@ -62,6 +64,7 @@ struct finding {
     VEC(const char *) evidence;
     VEC(const struct process *) processes;
     hwloc_const_bitmap_t cpus; /* or NULL */
+    struct window span;        /* of the scene's time; all zeroes unless it is about a part */
     struct fix fix;
     json_t *extra; /* further fields, or NULL; taken over */
 };

@@ -54,8 +54,9 @@ static struct timed_process *timed_for(struct gathering *gathering, const struct
         .host = intern(gathering, gathering->scene->host),
         .host_number = host_number,
         .name = intern(gathering, name_of(gathering->scene, process)),
-        .seconds = to_seconds((finalize ? finalize->time_ns : end_ns) -
-                              (init ? init->time_ns : process->row->start_ns)),
+        .seconds =
+            scene_overlap_seconds(gathering->scene, init ? init->time_ns : process->row->start_ns,
+                                  finalize ? finalize->time_ns : end_ns),
         .mpi_seconds = -1,
         .in_mpi = init != NULL,
         .gone_for_ns = MAX(0, last_ns - end_ns),
@@ -123,7 +124,8 @@ static void gather_callers(struct gathering *gathering, int64_t host_number)
     const struct caller_row *rows = store_rows(gathering->scene->reader, TABLE_CALLERS, &count);
     struct map *in_calls = pool_map(gathering->scene->pool);
     for (const struct caller_row *row = rows; row < rows + count; row++)
-        if (row->call && row->since_ns >= 0)
+        if (row->call && row->since_ns >= 0 &&
+            (!gathering->scene->is_cut || row->since_ns < gathering->scene->end_ns))
             map_put(in_calls, row->thread, (void *)row);
     for (const struct caller_row *row = rows; row < rows + count; row++) {
         const struct thread *thread = map_get(&gathering->scene->threads_by_id, row->thread);
@@ -151,6 +153,43 @@ static void gather_callers(struct gathering *gathering, int64_t host_number)
     }
 }
 
+static void add_delay(struct delay *delay, const char *task, int64_t count, int64_t total_ns,
+                      int64_t max_ns)
+{
+    delay->seconds += to_seconds(total_ns);
+    delay->count += MAX(0, count) % INT32_MAX;
+    delay->max_ns = MAX(delay->max_ns, max_ns);
+    if (task && to_seconds(total_ns) > delay->task_seconds) {
+        delay->task = task;
+        delay->task_seconds = to_seconds(total_ns);
+    }
+}
+
+/* The stored totals cannot be cut to a span, so samples and the outliers that were kept stand in.
+ */
+static void gather_totals_in_span(struct gathering *gathering, size_t first_event)
+{
+    const struct scene *scene = gathering->scene;
+    vec_each (gauge, &scene->gauges) {
+        struct timed_process *timed = (*gauge)->thread && same((*gauge)->name, "mpi_ns")
+                                          ? owner_of(gathering, (*gauge)->thread->row->id)
+                                          : NULL;
+        if (timed)
+            timed->mpi_seconds = MAX(0, timed->mpi_seconds) +
+                                 to_seconds(scene_rise(scene, (*gauge)->series, MPI_NS));
+    }
+    for (size_t i = first_event; i < gathering->latency->events.count; i++) {
+        const struct event *event = &gathering->latency->events.at[i];
+        struct timed_process *timed = owner_of(gathering, event->thread);
+        for (enum cause cause = 0; cause < CAUSES; cause++) {
+            int64_t ns = event->breakdown.ns[cause];
+            bool is_main = cause == main_cause(&event->breakdown);
+            if (ns > 0)
+                add_delay(&timed->delays[cause], is_main ? event->task : NULL, is_main, ns, ns);
+        }
+    }
+}
+
 static void gather_totals(struct gathering *gathering)
 {
     size_t count;
@@ -166,17 +205,25 @@ static void gather_totals(struct gathering *gathering)
         enum cause cause = 0;
         while (cause < CAUSE_UNEXPLAINED && !same(cause_names[cause], row->cause))
             cause++;
-        if (!timed || row->total_ns < 0)
-            continue;
-        struct delay *delay = &timed->delays[cause];
-        delay->seconds += to_seconds(row->total_ns);
-        delay->count += MAX(0, row->count) % INT32_MAX;
-        delay->max_ns = MAX(delay->max_ns, row->max_ns);
-        if (row->task && to_seconds(row->total_ns) > delay->task_seconds) {
-            delay->task = intern(gathering, row->task);
-            delay->task_seconds = to_seconds(row->total_ns);
-        }
+        if (timed && row->total_ns >= 0)
+            add_delay(&timed->delays[cause], intern(gathering, row->task), row->count,
+                      row->total_ns, row->max_ns);
     }
+}
+
+/* Returns how many are left. */
+static size_t keep_those_in_span(const struct scene *scene, struct outlier_row *rows, size_t count)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t end_ns = rows[i].start_ns + rows[i].evidence.duration_ns;
+        if (end_ns <= scene->start_ns || end_ns > scene->end_ns)
+            continue;
+        struct outlier_row other = rows[kept]; /* The reader frees each row's strings. */
+        rows[kept++] = rows[i];
+        rows[i] = other;
+    }
+    return kept;
 }
 
 static int by_excess(const void *a, const void *b)
@@ -190,6 +237,8 @@ static void gather_events(struct gathering *gathering, int64_t offset_ns)
     struct latency *latency = gathering->latency;
     size_t count;
     struct outlier_row *rows = store_rows(gathering->scene->reader, TABLE_OUTLIERS, &count);
+    if (gathering->scene->is_cut)
+        count = keep_those_in_span(gathering->scene, rows, count);
     size_t kept = MIN(count, latency->events_per_node);
     sort(rows, count, sizeof(*rows), by_excess);
     latency->outliers_left_out += (int64_t)(count - kept);
@@ -229,6 +278,10 @@ void latency_gather(struct latency *latency, const struct scene *scene, int64_t 
     latency->smi_count = MAX(latency->smi_count, store_get_fact_int(scene->reader, "smi_count"));
     gather_sites(&gathering);
     gather_callers(&gathering, host_number);
-    gather_totals(&gathering);
+    size_t first_event = latency->events.count;
     gather_events(&gathering, offset_ns);
+    if (scene->is_cut)
+        gather_totals_in_span(&gathering, first_event);
+    else
+        gather_totals(&gathering);
 }

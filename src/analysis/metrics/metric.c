@@ -2,6 +2,32 @@
 
 #include <math.h>
 
+static struct metric combined(struct metric a, struct metric b, double value)
+{
+    if (a.unavailable || b.unavailable)
+        return a.unavailable ? a : b;
+    return (struct metric){value, NULL, a.estimated || b.estimated, MIN(a.coverage, b.coverage),
+                           a.source ? a.source : b.source};
+}
+
+struct metric metric_sum(struct metric a, struct metric b)
+{
+    return combined(a, b, a.value + b.value);
+}
+
+struct metric metric_ratio(struct metric part, struct metric whole)
+{
+    if (!part.unavailable && !whole.unavailable && whole.value <= 0)
+        return unavailable("there was too little to count");
+    return combined(part, whole, whole.value > 0 ? part.value / whole.value : 0);
+}
+
+struct metric metric_scaled(struct metric metric, double factor)
+{
+    metric.value *= factor;
+    return metric;
+}
+
 void metric_put(json_t *metrics, const struct metric_kind *kind, const char *scope,
                 struct metric metric)
 {
@@ -12,10 +38,15 @@ void metric_put(json_t *metrics, const struct metric_kind *kind, const char *sco
                      json_text(metric.unavailable ? metric.unavailable : "the job was too short")));
         return;
     }
-    json_t *value = same(kind->unit, "B") ? json_integer((json_int_t)MIN(metric.value, 9e18))
-                                          : json_real(metric.value);
+    bool is_whole =
+        same(kind->unit, "B") || (same(kind->statistic, "sum") && !listed(kind->unit, "s J") &&
+                                  metric.value == floor(metric.value));
+    json_t *value = is_whole ? json_integer((json_int_t)MAX(-9e18, MIN(metric.value, 9e18)))
+                             : json_real(metric.value);
     json_put(metrics, kind->name,
-             json_pack("{s:o, s:s, s:s, s:s, s:s, s:b, s:f}", "value", value, "unit", kind->unit,
-                       "scope", scope, "source", kind->source, "statistic", kind->statistic,
-                       "estimated", metric.estimated, "coverage", metric.coverage));
+             json_pack("{s:o, s:s, s:o, s:o, s:s, s:b, s:f}", "value", value, "unit", kind->unit,
+                       "scope", json_text(scope), "source",
+                       json_text(metric.source ? metric.source : kind->source), "statistic",
+                       kind->statistic, "estimated", metric.estimated, "coverage",
+                       metric.coverage));
 }

@@ -11,7 +11,8 @@ struct metric {
     double value;
     const char *unavailable; /* or NULL */
     bool estimated;
-    double coverage; /* the share of its scope that was measured */
+    double coverage;    /* the share of its scope that was measured */
+    const char *source; /* or NULL for its kind's */
 };
 
 static inline struct metric measured(double value)
@@ -23,6 +24,11 @@ static inline struct metric unavailable(const char *reason)
 {
     return (struct metric){.unavailable = reason};
 }
+
+/* Arithmetic that passes on a reason, an estimate and the lower coverage. */
+struct metric metric_sum(struct metric a, struct metric b);
+struct metric metric_ratio(struct metric part, struct metric whole);
+struct metric metric_scaled(struct metric metric, double factor);
 
 /* Add a metric to an object of them. */
 void metric_put(json_t *metrics, const struct metric_kind *kind, const char *scope,

@@ -4,6 +4,14 @@
 
 static const struct metric_kind cpu_seconds = {"cpu_seconds", "s", "the kernel's CPU clocks",
                                                "sum"};
+static const struct metric_kind user_seconds = {"cpu_user_seconds", "s", "/proc/PID/stat", "sum"};
+static const struct metric_kind system_seconds = {"cpu_system_seconds", "s", "/proc/PID/stat",
+                                                  "sum"};
+static const struct metric_kind in_mpi = {"cpu_mpi_seconds", "s",
+                                          "the probe's timing and schedstat", "sum"};
+static const struct metric_kind at_work = {"cpu_work_seconds", "s",
+                                           "the probe's timing and schedstat", "sum"};
+static const struct metric_kind load_per_cpu = {"cpu_load_per_cpu", "ratio", "schedstat", "mean"};
 static const struct metric_kind wait_seconds = {"wait_seconds", "s", "schedstat", "sum"};
 static const struct metric_kind cpu_load = {"cpu_load", "threads", "schedstat", "mean"};
 static const struct metric_kind cpus_busy = {"cpus_busy", "CPUs", "the kernel's CPU clocks",
@@ -18,33 +26,92 @@ static double last_seconds(const struct series *series, size_t column)
     return to_seconds(MAX(0, series_at(series, column, INT64_MAX)));
 }
 
-struct usage usage_of_thread(const struct thread *thread)
+static double risen_seconds(const struct scene *scene, const struct series *series, size_t column)
 {
-    return (struct usage){.cpu_seconds = to_seconds(MAX(0, thread->run_ns)),
-                          .cpu_known = thread->run_ns >= 0,
-                          .wait_seconds = to_seconds(MAX(0, thread->wait_ns)),
-                          .wait_known = thread->wait_ns >= 0};
+    return to_seconds(MAX(0, scene_rise(scene, series, column)));
 }
 
-struct usage usage_of_process(const struct process *process)
+/* The largest sum of some neighbouring columns within the scene. */
+static double largest_sample(const struct scene *scene, const struct series *series, size_t first,
+                             size_t last)
+{
+    double largest = 0;
+    size_t before = series_count_until(series, scene->start_ns);
+    for (size_t i = before ? before - 1 : 0; series && i < series->count; i++) {
+        double sum = 0;
+        for (size_t column = first; column <= last; column++)
+            sum += (double)series->points.at[i * (series->width + 1) + 1 + column];
+        largest = MAX(largest, sum);
+    }
+    return largest;
+}
+
+/* A thread sleeps, if at all, while it waits in MPI; it is preempted there as anywhere. */
+static double cpu_in_mpi(const struct scene *scene, const struct thread *thread, double seconds)
+{
+    double run = to_seconds(MAX(0, thread->run_ns));
+    double demand = run + to_seconds(MAX(0, thread->wait_ns));
+    const struct moment_row *init = process_moment(thread->process, "mpi-init");
+    const struct moment_row *finalize = process_moment(thread->process, "mpi-finalize");
+    int64_t from_ns = MAX(thread->row->start_ns, MAX(scene->start_ns, init ? init->time_ns : 0));
+    int64_t to_ns = finalize                   ? finalize->time_ns
+                    : thread->row->end_ns >= 0 ? thread->row->end_ns
+                                               : INT64_MAX;
+    /* Starting and ending MPI sleep a lot, so only the samples between them are looked at. */
+    size_t first = series_count_until(thread->series, from_ns);
+    size_t end = series_count_until(thread->series, to_ns);
+    double asleep = 0;
+    if (thread->series && end > first + 1) {
+        size_t stride = thread->series->width + 1;
+        int64_t first_ns = thread->series->points.at[first * stride];
+        int64_t last_ns = thread->series->points.at[(end - 1) * stride];
+        double awake = (double)series_rise(thread->series, THREAD_RUN_NS, first_ns, last_ns) +
+                       (double)series_rise(thread->series, THREAD_WAIT_NS, first_ns, last_ns);
+        asleep = MAX(0, 1 - awake / (double)MAX(1, last_ns - first_ns)) *
+                 scene_overlap_seconds(scene, from_ns, MIN(to_ns, scene->end_ns));
+    }
+    return demand > 0 ? MIN(run, MAX(0, seconds - asleep) * run / demand) : 0;
+}
+
+struct usage usage_of_thread(const struct scene *scene, const struct thread *thread)
+{
+    struct usage usage = {
+        .cpu_seconds = to_seconds(MAX(0, thread->run_ns)),
+        .cpu_known = thread->run_ns >= 0,
+        .user_ticks_seconds = risen_seconds(scene, thread->series, THREAD_USER_NS),
+        .system_ticks_seconds = risen_seconds(scene, thread->series, THREAD_SYSTEM_NS),
+        .wait_seconds = to_seconds(MAX(0, thread->wait_ns)),
+        .wait_known = thread->wait_ns >= 0};
+    vec_each (gauge, &thread->gauges) {
+        if (same((*gauge)->name, "mpi_ns")) {
+            usage.mpi_known = true;
+            usage.mpi_seconds =
+                cpu_in_mpi(scene, thread, risen_seconds(scene, (*gauge)->series, MPI_NS));
+        }
+    }
+    return usage;
+}
+
+struct usage usage_of_process(const struct scene *scene, const struct process *process)
 {
     struct usage usage = {0};
     vec_each (thread, &process->threads) {
-        struct usage part = usage_of_thread(*thread);
+        struct usage part = usage_of_thread(scene, *thread);
         usage_add(&usage, &part, true);
     }
     const struct series *series = process->series;
     usage.cpu_known |= series != NULL;
-    if (series) /* The process's clock also counts threads that were never seen. */
-        usage.cpu_seconds = last_seconds(series, PROCESS_CPU_NS);
-    for (size_t i = 0; series && i < series->count; i++) {
-        const int64_t *values = series->points.at + i * (series->width + 1) + 1;
-        usage.memory_peak_bytes =
-            MAX(usage.memory_peak_bytes,
-                (double)values[PROCESS_PRIVATE_BYTES] + (double)values[PROCESS_SHARED_BYTES]);
+    if (series) { /* The process's clock also counts threads that were never seen. */
+        usage.cpu_seconds = risen_seconds(scene, series, PROCESS_CPU_NS);
+        usage.user_ticks_seconds = risen_seconds(scene, series, PROCESS_USER_NS);
+        usage.system_ticks_seconds = risen_seconds(scene, series, PROCESS_SYSTEM_NS);
     }
+    if (!scene->is_cut ||
+        scene_overlap_seconds(scene, process->row->start_ns, process->row->end_ns) > 0)
+        usage.memory_peak_bytes =
+            largest_sample(scene, series, PROCESS_PRIVATE_BYTES, PROCESS_SHARED_BYTES);
     /* The kernel's high-water mark is exact, but takes in the children that were reaped. */
-    if (last_seconds(series, PROCESS_CHILDREN_NS) == 0 &&
+    if (!scene->is_cut && last_seconds(series, PROCESS_CHILDREN_NS) == 0 &&
         to_seconds(process->row->reaped_cpu_ns) < usage.cpu_seconds * 1.05 + 0.001)
         usage.memory_peak_bytes = MAX(usage.memory_peak_bytes, (double)process->row->peak_bytes);
     else
@@ -86,22 +153,22 @@ struct usage usage_of_scene(const struct scene *scene)
     struct usage usage = {0};
     double largest = 0;
     vec_each (process, &scene->processes) {
-        struct usage part = usage_of_process(process);
+        struct usage part = usage_of_process(scene, process);
         usage_add(&usage, &part, false);
         largest = MAX(largest, (double)process->row->peak_bytes);
     }
     /* Where other nodes' processes are our children, the counts of children hold their time too. */
-    if (store_get_fact_int(scene->reader, "shares_process_table") <= 0) {
+    if (!scene->is_cut && store_get_fact_int(scene->reader, "shares_process_table") <= 0) {
         usage.unseen_seconds = MAX(0, cpu_of_all_trees(scene) - usage.cpu_seconds);
         usage.cpu_seconds += usage.unseen_seconds;
         usage.memory_peak_bytes = MAX(usage.memory_peak_bytes, largest);
     }
+    size_t peak = scene->start_ns ? JOB_MEMORY_BYTES : JOB_MEMORY_PEAK_BYTES;
     const struct series *job = map_get(store_series(scene->reader, "job", JOB_VALUES), 0);
-    usage.memory_peak_bytes =
-        MAX(usage.memory_peak_bytes, (double)series_at(job, JOB_MEMORY_PEAK_BYTES, INT64_MAX));
+    usage.memory_peak_bytes = MAX(usage.memory_peak_bytes, largest_sample(scene, job, peak, peak));
     usage.memory_known = usage.memory_peak_bytes > 0;
     usage.memory_estimated |= scene->processes.count > 1;
-    usage.recorder_seconds = last_seconds(job, JOB_RECORDER_NS);
+    usage.recorder_seconds = risen_seconds(scene, job, JOB_RECORDER_NS);
     return usage;
 }
 
@@ -109,6 +176,11 @@ void usage_add(struct usage *total, const struct usage *part, bool side_by_side)
 {
     total->cpu_seconds += part->cpu_seconds;
     total->unseen_seconds += part->unseen_seconds;
+    total->user_ticks_seconds += part->user_ticks_seconds;
+    total->system_ticks_seconds += part->system_ticks_seconds;
+    total->mpi_seconds += part->mpi_seconds;
+    total->mpi_known |= part->mpi_known;
+    total->cpus += part->cpus;
     total->wait_seconds += part->wait_seconds;
     total->recorder_seconds += part->recorder_seconds;
     total->memory_peak_bytes = side_by_side
@@ -121,32 +193,52 @@ void usage_add(struct usage *total, const struct usage *part, bool side_by_side)
     total->memory_known |= part->memory_known;
 }
 
+static void put_cpu_split(json_t *metrics, const struct usage *usage, const char *scope,
+                          struct metric cpu)
+{
+    double ticked = usage->user_ticks_seconds + usage->system_ticks_seconds;
+    struct metric split = ticked > 0 ? cpu : unavailable("too little of its CPU time was sampled");
+    double system_share = ticked > 0 ? usage->system_ticks_seconds / ticked : 0;
+    split.estimated = ticked < cpu.value * 0.9;
+    metric_put(metrics, &user_seconds, scope, metric_scaled(split, 1 - system_share));
+    metric_put(metrics, &system_seconds, scope, metric_scaled(split, system_share));
+    if (!usage->mpi_known && listed(scope, "process thread"))
+        return;
+    split = usage->mpi_known ? cpu : unavailable("no MPI call was timed");
+    split.estimated = true;
+    double mpi_share = cpu.value > 0 ? MIN(1, usage->mpi_seconds / cpu.value) : 0;
+    metric_put(metrics, &in_mpi, scope, metric_scaled(split, mpi_share));
+    metric_put(metrics, &at_work, scope, metric_scaled(split, 1 - mpi_share));
+}
+
 json_t *usage_metrics(const struct usage *usage, const char *scope, double wall_seconds,
                       double coverage)
 {
-    const char *no_cpu = usage->cpu_known ? NULL : "it ended before it was sampled";
-    const char *no_wait =
+    const char *unsampled = "it ended before it was sampled";
+    struct metric cpu = {usage->cpu_seconds, usage->cpu_known ? NULL : unsampled,
+                         .coverage = coverage};
+    struct metric wait = {
+        usage->wait_seconds,
         usage->wait_known
             ? NULL
-            : "schedstat was not read: it ended too soon, or the kernel lacks CONFIG_SCHED_INFO";
-    const char *no_memory = usage->memory_known ? NULL : "it ended before it was sampled";
+            : "schedstat was not read: it ended too soon, or the kernel lacks CONFIG_SCHED_INFO",
+        .coverage = coverage};
+    struct metric load = {(cpu.value + wait.value) / wall_seconds, wait.unavailable,
+                          .coverage = coverage};
     json_t *metrics = json_object();
-    metric_put(metrics, &cpu_seconds, scope,
-               (struct metric){usage->cpu_seconds, no_cpu, false, coverage});
-    metric_put(metrics, &wait_seconds, scope,
-               (struct metric){usage->wait_seconds, no_wait, false, coverage});
-    metric_put(metrics, &cpu_load, scope,
-               (struct metric){(usage->cpu_seconds + usage->wait_seconds) / wall_seconds, no_wait,
-                               false, coverage});
+    metric_put(metrics, &cpu_seconds, scope, cpu);
+    put_cpu_split(metrics, usage, scope, cpu);
+    metric_put(metrics, &wait_seconds, scope, wait);
+    metric_put(metrics, &cpu_load, scope, load);
+    metric_put(metrics, &cpus_busy, scope, metric_scaled(cpu, 1 / wall_seconds));
     if (same(scope, "thread"))
         return metrics;
-    metric_put(
-        metrics, &memory_peak, scope,
-        (struct metric){usage->memory_peak_bytes, no_memory, usage->memory_estimated, coverage});
+    metric_put(metrics, &memory_peak, scope,
+               (struct metric){usage->memory_peak_bytes, usage->memory_known ? NULL : unsampled,
+                               usage->memory_estimated, .coverage = coverage});
     if (same(scope, "process"))
         return metrics;
-    metric_put(metrics, &cpus_busy, scope,
-               (struct metric){usage->cpu_seconds / wall_seconds, no_cpu, false, coverage});
+    metric_put(metrics, &load_per_cpu, scope, metric_ratio(load, measured(usage->cpus)));
     metric_put(metrics, &recorder_seconds, scope, measured(usage->recorder_seconds));
     return metrics;
 }

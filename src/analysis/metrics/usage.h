@@ -7,14 +7,17 @@
 struct usage {
     double cpu_seconds;
     double unseen_seconds; /* of that, in children too brief to be seen themselves */
+    double user_ticks_seconds, system_ticks_seconds; /* only their proportion counts */
+    double mpi_seconds;                              /* of the CPU time */
     double wait_seconds;
     double memory_peak_bytes;
     double recorder_seconds;
-    bool cpu_known, wait_known, memory_known, memory_estimated;
+    int cpus; /* granted; set by the caller, for a node */
+    bool mpi_known, cpu_known, wait_known, memory_known, memory_estimated;
 };
 
-struct usage usage_of_thread(const struct thread *thread);
-struct usage usage_of_process(const struct process *process);
+struct usage usage_of_thread(const struct scene *scene, const struct thread *thread);
+struct usage usage_of_process(const struct scene *scene, const struct process *process);
 struct usage usage_of_scene(const struct scene *scene);
 
 /* Add `part` to `total`. Peaks add up if the two ran side by side. */

@@ -14,10 +14,9 @@ enum { BYSTANDER_SHARE = 5 };
 
 static void cut_intervals(struct scene *scene)
 {
-    size_t count;
-    const int64_t *times = store_sample_times(scene->reader, &count);
-    scene->end_ns = count ? times[count - 1] : 0;
-    int64_t start_ns = 0;
+    size_t count = scene->sample_times.count;
+    const int64_t *times = scene->sample_times.at;
+    int64_t start_ns = scene->start_ns;
     for (size_t i = 0; i < count; i++) {
         bool leaves_a_stub = scene->end_ns - times[i] < SHORTEST_INTERVAL_NS / 2;
         if (i + 1 == count ? times[i] > start_ns

@@ -67,8 +67,8 @@ static void load_threads(struct scene *scene)
                                   .creator = map_get(&scene->threads_by_id, rows[i].creator),
                                   .series = map_get(series, rows[i].id),
                                   .role = role_of(&rows[i], process->row)};
-        thread->run_ns = series_at(thread->series, THREAD_RUN_NS, INT64_MAX);
-        thread->wait_ns = series_at(thread->series, THREAD_WAIT_NS, INT64_MAX);
+        thread->run_ns = scene_rise(scene, thread->series, THREAD_RUN_NS);
+        thread->wait_ns = scene_rise(scene, thread->series, THREAD_WAIT_NS);
         scene->waiting_known |= thread->wait_ns >= 0;
         *pool_add(scene->pool, &process->threads) = thread;
         map_put(&scene->threads_by_id, rows[i].id, thread);
@@ -136,12 +136,65 @@ static void find_room(struct scene *scene)
         cpus_add(scene->room, ordinary);
 }
 
-struct scene *scene_load(struct pool *pool, struct store_reader *reader, int64_t *last_id)
+static size_t samples_before(const struct scene *scene, int64_t time_ns)
+{
+    size_t low = 0;
+    for (size_t high = scene->sample_times.count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (scene->sample_times.at[middle] < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void scene_widen_to_samples(const struct scene *scene, int64_t *from_ns, int64_t *to_ns)
+{
+    size_t count = scene->sample_times.count;
+    size_t until = *from_ns < INT64_MAX ? samples_before(scene, *from_ns + 1) : count;
+    size_t before = samples_before(scene, *to_ns);
+    *from_ns = until ? scene->sample_times.at[until - 1] : 0;
+    *to_ns = count ? scene->sample_times.at[MIN(before, count - 1)] : 0;
+}
+
+int64_t scene_rise(const struct scene *scene, const struct series *series, size_t column)
+{
+    return series_at(series, column, INT64_MAX) < 0
+               ? UNKNOWN
+               : series_rise(series, column, scene->start_ns ? scene->start_ns : -1, INT64_MAX);
+}
+
+double scene_overlap_seconds(const struct scene *scene, int64_t start_ns, int64_t end_ns)
+{
+    if (end_ns < 0 || (scene->is_cut && end_ns > scene->end_ns))
+        end_ns = scene->end_ns;
+    return to_seconds(MAX(0, end_ns - MAX(start_ns, scene->start_ns)));
+}
+
+static void cut_to_window(struct scene *scene, struct window window)
+{
+    scene->is_cut = window.from_ns != 0 || window.to_ns < INT64_MAX;
+    scene->start_ns = MAX(0, window.from_ns - scene->offset_ns);
+    scene->end_ns = window.to_ns - scene->offset_ns;
+    if (scene->is_cut)
+        store_stop_at(scene->reader, scene->end_ns);
+    scene->sample_times.at = store_sample_times(scene->reader, &scene->sample_times.count);
+    if (window.from_ns < 0 && scene->sample_times.count)
+        scene->start_ns =
+            MAX(0, scene->sample_times.at[scene->sample_times.count - 1] + window.from_ns);
+    scene_widen_to_samples(scene, &scene->start_ns, &scene->end_ns);
+}
+
+struct scene *scene_load(struct pool *pool, struct store_reader *reader, int64_t *last_id,
+                         int64_t offset_ns, struct window window)
 {
     struct scene *scene = pool_array(pool, 1, sizeof(*scene));
     scene->pool = pool;
     scene->reader = reader;
     scene->host = store_get_fact(reader, "host");
+    scene->offset_ns = offset_ns;
+    cut_to_window(scene, window);
     scene->cpu_series = store_series(reader, "cpu", CPU_VALUES);
     scene->cgroup_series = store_series(reader, "cgroup", CGROUP_VALUES);
     pool_own_map(pool, &scene->processes_by_id);
@@ -152,6 +205,7 @@ struct scene *scene_load(struct pool *pool, struct store_reader *reader, int64_t
     load_bindings(scene);
     scene_find_activity(scene);
     find_room(scene);
+    scene_load_gauges(scene);
     return scene;
 }
 
@@ -191,6 +245,7 @@ double scene_busy(const struct scene *scene, hwloc_const_bitmap_t cpus, int64_t 
                   int64_t end_ns)
 {
     double busy_ms = 0;
+    start_ns = MAX(start_ns, scene->start_ns);
     cpus_each (cpu, cpus) {
         const struct series *series = map_get(scene->cpu_series, cpu);
         if (!series)

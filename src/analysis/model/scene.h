@@ -2,6 +2,7 @@
  * to one pool, which is let go before the next node is read. */
 #pragma once
 
+#include "analysis/model/gauges.h"
 #include "analysis/model/machine.h"
 
 enum role {
@@ -28,9 +29,10 @@ struct thread {
     enum role role;
     VEC(struct binding) bindings;
     const struct binding *steady; /* under which it ran the most; NULL if none is known */
-    int64_t run_ns, wait_ns;      /* over its life, or UNKNOWN */
+    int64_t run_ns, wait_ns;      /* within the scene, or UNKNOWN */
     int64_t active_ns;            /* the length of the intervals in which it was active */
     bool active;                  /* for more than a moment */
+    gauge_list gauges;
 };
 
 struct process {
@@ -45,6 +47,7 @@ struct process {
     const struct cgroup_row *cgroup; /* or NULL */
     VEC(struct thread *) threads;    /* the main one first */
     VEC(const struct moment_row *) moments;
+    gauge_list gauges; /* its threads' too */
     bool is_launcher;
     bool is_worker; /* it does the job's work, as far as the recording shows */
     int team;       /* on a leader: the most threads of the rank that worked at once */
@@ -69,7 +72,13 @@ struct scene {
     struct store_reader *reader;
     const char *host;
     struct machine machine;
-    int64_t end_ns;
+    int64_t offset_ns;        /* how long after its node's start its own times begin */
+    int64_t start_ns, end_ns; /* what the report is about: all of it, unless a span was asked for */
+    bool is_cut;              /* that leaves something out */
+    struct {
+        const int64_t *at;
+        size_t count;
+    } sample_times;
     VEC(struct process) processes;
     VEC(struct thread) threads;
     struct map processes_by_id, threads_by_id; /* by the ids in the file */
@@ -77,6 +86,11 @@ struct scene {
     const struct interval *busiest; /* or NULL */
     const struct map *cpu_series, *cgroup_series;
     bool waiting_known;
+    gauge_list gauges;
+    struct {
+        const struct fact_row *at;
+        size_t count;
+    } absences;
 
     hwloc_bitmap_t allowed; /* by the cgroup */
     hwloc_bitmap_t granted; /* what the launch started with or has bound threads to */
@@ -84,8 +98,32 @@ struct scene {
     bool scheduled;         /* under a batch system */
 };
 
+typedef VEC(struct scene *) scene_list;
+
+/* A span of a node's time. A negative `from_ns` counts back from each scene's end. */
+struct window {
+    int64_t from_ns, to_ns;
+};
+
+#define WHOLE_RUN ((struct window){0, INT64_MAX})
+
 /* Processes are numbered on from `*last_id`. Their steps are left for the caller to set. */
-struct scene *scene_load(struct pool *pool, struct store_reader *reader, int64_t *last_id);
+struct scene *scene_load(struct pool *pool, struct store_reader *reader, int64_t *last_id,
+                         int64_t offset_ns, struct window window);
+
+/* Move two times outwards to the nearest samples, or to 0 and the last one. */
+void scene_widen_to_samples(const struct scene *scene, int64_t *from_ns, int64_t *to_ns);
+
+/* What a counter that starts from zero rose by in the scene; UNKNOWN if it was never read. */
+int64_t scene_rise(const struct scene *scene, const struct series *series, size_t column);
+
+/* How many seconds of a life lie in the scene. An `end_ns` of UNKNOWN is one that was not seen. */
+double scene_overlap_seconds(const struct scene *scene, int64_t start_ns, int64_t end_ns);
+
+static inline double scene_seconds(const struct scene *scene)
+{
+    return (double)(scene->end_ns - scene->start_ns) / 1e9;
+}
 
 /* The binding in force at a time: the first before it, NULL if there is none. */
 const struct binding *binding_at(const struct thread *thread, int64_t time_ns);

@@ -293,8 +293,7 @@ const struct contentions *find_contentions(const struct scene *scene)
             double own =
                 to_seconds(MAX(0, (*thread)->run_ns)) + to_seconds(MAX(0, (*thread)->wait_ns));
             demand += own;
-            matters |=
-                !is_helper((*thread)->role) || own >= BUSY_HELPER * to_seconds(scene->end_ns);
+            matters |= !is_helper((*thread)->role) || own >= BUSY_HELPER * scene_seconds(scene);
         }
         contention->share = matters && demand > 0 ? MIN(1, contention->wait_seconds / demand) : 0;
     }

@@ -32,12 +32,7 @@ static void judge(const struct inquiry *inquiry, const struct cgroup_row *cgroup
         run += to_seconds(MAX(0, thread->run_ns));
         wait += to_seconds(MAX(0, thread->wait_ns));
     }
-    /* The quota can hold up the recorder too. If it missed most of the job, the counts since the
-     * cgroup began must do. */
-    int64_t from_ns = series->points.at[0];
-    if (scene->waiting_known && to_seconds(from_ns) >= SHORTEST_JUDGED_SECONDS &&
-        from_ns > scene->end_ns / 2)
-        from_ns = -1;
+    int64_t from_ns = MAX(scene->start_ns, series->points.at[0]);
     int64_t periods = series_rise(series, CGROUP_PERIODS, from_ns, INT64_MAX);
     int64_t throttled = series_rise(series, CGROUP_THROTTLED_PERIODS, from_ns, INT64_MAX);
     double quota = (double)cgroup->quota_us / (double)cgroup->period_us;

@@ -1,0 +1,72 @@
+#include "analysis/metrics/catalogue.h"
+
+/* clang-format off */
+#define GROUPS(X) \
+    X(cpu) \
+    X(memory) \
+    X(mpi)
+/* clang-format on */
+
+#define DECLARE(name) extern const struct metric_group metrics_##name;
+GROUPS(DECLARE)
+
+#define ADDRESS(name) &metrics_##name,
+const struct metric_group *const metric_groups[] = {GROUPS(ADDRESS) NULL};
+
+static const char *const statistics[] = {
+    [REDUCE_TOTAL] = "sum", [REDUCE_MEAN] = "mean",   [REDUCE_AVERAGE] = "mean",
+    [REDUCE_PEAK] = "max",  [REDUCE_HIGHEST] = "max",
+};
+
+const struct definition *definition_named(const char *name)
+{
+    definitions_each(group, definition) if (same(definition->name, name)) return definition;
+    return NULL;
+}
+
+struct metric definition_measure(const struct definition *definition, const struct tally *tally)
+{
+    if (definition->derive)
+        return definition->derive(tally);
+    struct metric metric = tally_get(tally, definition->gauge, definition->how);
+    if (definition->per)
+        metric = metric_ratio(metric, tally_get(tally, definition->per, definition->how));
+    return metric_scaled(metric, definition->factor != 0 ? definition->factor : 1);
+}
+
+struct metric metric_named(const struct tally *tally, const char *name)
+{
+    const struct definition *definition = definition_named(name);
+    return definition && definition->gauge ? definition_measure(definition, tally)
+                                           : unavailable("there is no such metric");
+}
+
+void catalogue_put(json_t *metrics, const struct tally *tally, const char *scope, double coverage)
+{
+    bool is_whole = same(scope, "job") || same(scope, "node");
+    bool is_task = same(scope, "process") || same(scope, "thread");
+    definitions_each(group, definition)
+    {
+        if (!definition->gauge || json_object_get(metrics, definition->name) ||
+            (definition->parts_only && (is_whole || is_task)) ||
+            !(is_whole || tally_has(tally, definition->gauge)))
+            continue;
+        struct metric metric = definition_measure(definition, tally);
+        struct metric_kind kind = {definition->name, definition->unit, "derived",
+                                   definition->per ? "mean" : statistics[definition->how]};
+        metric.coverage *= coverage;
+        /* What the job's nodes did is not what the job did. */
+        bool node_wide = is_whole && tally_is_node_wide(tally, definition->gauge);
+        metric_put(metrics, &kind, node_wide ? "node" : scope, metric);
+    }
+}
+
+json_t *catalogue_document(void)
+{
+    json_t *document = json_object();
+    definitions_each(group, definition) json_put(
+        document, definition->name,
+        json_pack("{s:s, s:s, s:s, s:s}", "title", definition->title, "unit", definition->unit,
+                  "group", (*group)->title, "meaning", definition->meaning));
+    return document;
+}

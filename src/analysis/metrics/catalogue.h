@@ -1,0 +1,61 @@
+/* Every metric. From one row come its figure at each scope, its time series, `jobvet explain` and
+ * the reference in docs/metrics.md. Adding an area touches its file and the list in catalogue.c. */
+#pragma once
+
+#include "analysis/metrics/tally.h"
+
+enum chart {
+    CHART_NODE = 1, /* and the spread over all nodes */
+    CHART_PROCESS = 2,
+    CHART_THREAD = 4,
+    CHART_CORE = 8,
+    CHART_PART = 16, /* any other part */
+};
+
+struct definition {
+    const char *name;
+    const char *title; /* a few words, without the unit */
+    /* "B", "B/s", "s", "Hz", "W", "J", "°C", "flop/s"; "1" for a share; "ratio"; or a plural
+     * noun for a count, with "/s" for its rate */
+    const char *unit;
+    const char *meaning; /* a sentence or two for the manual */
+
+    /* It exists at each scope that has this gauge; nodes and the job also say why it does not. With
+     * NULL, it is computed elsewhere and only defined here. */
+    const char *gauge;
+    enum reduction how;
+    double factor;   /* from the gauge's unit to ours; 0 means 1 */
+    const char *per; /* or NULL; a gauge, reduced alike, to divide by */
+    /* Or NULL; in place of those three, though `how` still names the statistic. */
+    struct metric (*derive)(const struct tally *tally);
+
+    unsigned charts; /* enum chart; a total is charted as its rate */
+    bool parts_only; /* it means nothing when parts are added up */
+};
+
+struct metric_group {
+    const char *title; /* CPU, Memory, Counters, Power, NUMA, Network, Files, GPU or MPI */
+    const struct definition *definitions; /* ends with a NULL name */
+};
+
+/* Ends with NULL. */
+extern const struct metric_group *const metric_groups[];
+
+#define definitions_each(group, definition)                                                        \
+    for (const struct metric_group *const *group = metric_groups; *(group); (group)++)             \
+        for (const struct definition *definition = (*(group))->definitions; (definition)->name;    \
+             (definition)++)
+
+const struct definition *definition_named(const char *name);
+
+struct metric definition_measure(const struct definition *definition, const struct tally *tally);
+
+/* A metric by its name, for rules. */
+struct metric metric_named(const struct tally *tally, const char *name);
+
+/* Add to `metrics` all that a tally has and that is not there yet. `coverage` is the share of the
+ * scope's ranks that were recorded. */
+void catalogue_put(json_t *metrics, const struct tally *tally, const char *scope, double coverage);
+
+/* The report's "definitions". */
+json_t *catalogue_document(void);

@@ -1,0 +1,48 @@
+/* Gauges added up by name, over some scope and span. Metrics and rules are written against this,
+ * so that one formula serves a thread, a node, the job, and each point of a time series. */
+#pragma once
+
+#include "analysis/metrics/metric.h"
+#include "analysis/model/scene.h"
+
+struct tally;
+
+enum reduction {
+    REDUCE_TOTAL,   /* what counters rose by */
+    REDUCE_MEAN,    /* counters per second, or levels, as a mean over time; summed over gauges */
+    REDUCE_AVERAGE, /* the same, but the mean of the gauges: a clock, a utilisation */
+    REDUCE_PEAK,    /* the sum of the levels' peaks, which may not have come at once */
+    REDUCE_HIGHEST, /* the highest of the levels' peaks */
+};
+
+/* These cover a scene's own times, widened to its samples; 0 and INT64_MAX give all that the report
+ * is about. Results belong to `pool`. */
+struct tally *tally_of_scene(struct pool *pool, const struct scene *scene, int64_t from_ns,
+                             int64_t to_ns);
+struct tally *tally_of_process(struct pool *pool, const struct scene *scene,
+                               const struct process *process, int64_t from_ns, int64_t to_ns);
+struct tally *tally_of_thread(struct pool *pool, const struct scene *scene,
+                              const struct thread *thread, int64_t from_ns, int64_t to_ns);
+
+/* These cover the node's times, over all its scenes, which are in the order of their starts. Where
+ * they overlap, the node's own counters count once. */
+struct tally *tally_of_node(struct pool *pool, const scene_list *scenes, int64_t from_ns,
+                            int64_t to_ns);
+struct tally *tally_of_part(struct pool *pool, const scene_list *scenes, const struct part *part,
+                            int64_t from_ns, int64_t to_ns);
+
+/* For the job: an empty tally, and adding a node's to it. Strings are copied. */
+struct tally *tally_create(struct pool *pool);
+void tally_add(struct tally *total, const struct tally *node);
+
+/* A figure in the gauge's unit, with its source and coverage; or the reason why there is none. */
+struct metric tally_get(const struct tally *tally, const char *gauge, enum reduction how);
+
+/* Whether a gauge of this name exists in the scope, whether or not it could be read. */
+bool tally_has(const struct tally *tally, const char *gauge);
+
+/* Whether it counts everybody's use of the node, and not only the job's. */
+bool tally_is_node_wide(const struct tally *tally, const char *gauge);
+
+/* The length of the span; of the job, that of its longest node. */
+double tally_seconds(const struct tally *tally);

@@ -1,0 +1,156 @@
+/* The job's memory, with each page counted once however many of its processes map it. Resident
+ * sizes are read at every sample, and how they overlap only when the budget allows. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "record/budget.h"
+#include "sources/memory.h"
+
+/* No pages are walked for less doubt than this, or in a process smaller than this. */
+enum { DOUBTFUL_PART = 20, LEAST_DOUBT_BYTES = 32 << 20, SMALLEST_BYTES = 8 << 20 };
+
+/* Past this, a walk over all processes would hold the recorder up for most of a second. */
+#define LARGEST_SWEEP_BYTES (INT64_C(64) << 30)
+
+struct member {
+    struct page_sharing sharing;
+    bool forked;
+};
+
+struct footprint {
+    struct job *job;
+    struct budget *budget;
+    struct map members; /* by the process's row id */
+};
+
+struct sums {
+    int64_t private_bytes, own_shared, largest_shared, all_shared, largest, resident, forked;
+};
+
+static bool counts(const struct tracked_process *process)
+{
+    return process->row.end_ns == UNKNOWN && !process->elsewhere &&
+           process->values[PROCESS_PRIVATE_BYTES] >= 0;
+}
+
+/* Until its pages are walked, a forked child is taken to share all that it began with. */
+static struct member *member_for(struct footprint *footprint, const struct tracked_process *process)
+{
+    struct member *member = map_get(&footprint->members, process->row.id);
+    if (member)
+        return member;
+    member = xcalloc(1, sizeof(*member));
+    map_put(&footprint->members, process->row.id, member);
+    const struct tracked_process *parent = map_get(&footprint->job->processes, process->parent_pid);
+    member->forked = parent && counts(parent) && process->stack_start &&
+                     process->stack_start == parent->stack_start;
+    if (member->forked)
+        member->sharing.others_private_bytes =
+            MIN(process->values[PROCESS_PRIVATE_BYTES], parent->values[PROCESS_PRIVATE_BYTES]);
+    return member;
+}
+
+static struct sums add_up(struct footprint *footprint)
+{
+    struct sums sums = {0};
+    map_each (slot, &footprint->job->processes) {
+        const struct tracked_process *process = slot->value;
+        if (!counts(process))
+            continue;
+        const struct member *member = member_for(footprint, process);
+        int64_t private_bytes = process->values[PROCESS_PRIVATE_BYTES];
+        int64_t shared_bytes = process->values[PROCESS_SHARED_BYTES];
+        sums.private_bytes += MAX(0, private_bytes - member->sharing.others_private_bytes);
+        sums.own_shared += MIN(shared_bytes, member->sharing.own_shared_bytes);
+        sums.largest_shared = MAX(sums.largest_shared, shared_bytes);
+        sums.all_shared += shared_bytes;
+        sums.largest = MAX(sums.largest, private_bytes + shared_bytes);
+        sums.resident += private_bytes + shared_bytes;
+        sums.forked += member->forked ? private_bytes : 0;
+    }
+    return sums;
+}
+
+static bool is_worth_a_walk(const struct tracked_process *process)
+{
+    return counts(process) && process_resident_bytes(process) >= SMALLEST_BYTES;
+}
+
+/* Shares add up only if they are read together. */
+static bool sweep(struct footprint *footprint)
+{
+    map_each (slot, &footprint->job->processes)
+        if (is_worth_a_walk(slot->value) && !budget_has_turn(footprint->budget, slot->value))
+            return false;
+    map_each (slot, &footprint->job->processes) {
+        struct tracked_process *process = slot->value;
+        char *text = is_worth_a_walk(process)
+                         ? budget_read(footprint->budget, process, "smaps_rollup")
+                         : NULL;
+        if (text)
+            page_sharing_parse(text, &member_for(footprint, process)->sharing);
+        free(text);
+    }
+    return true;
+}
+
+static void sample(void *state)
+{
+    struct footprint *footprint = state;
+    struct sums sums = add_up(footprint);
+    int64_t doubt = sums.forked + sums.all_shared - sums.largest_shared;
+    if (doubt >= LEAST_DOUBT_BYTES && doubt >= sums.resident / DOUBTFUL_PART &&
+        sums.resident <= LARGEST_SWEEP_BYTES && sweep(footprint))
+        sums = add_up(footprint);
+    /* Ranks map the same libraries and segments, so unless a walk shows more, the largest share
+     * stands for all. */
+    footprint->job->memory_bytes =
+        MAX(sums.largest, sums.private_bytes + MAX(sums.largest_shared, sums.own_shared));
+}
+
+static void process_ends(void *state, struct tracked_process *process)
+{
+    struct footprint *footprint = state;
+    budget_forget(footprint->budget, process);
+    free(map_get(&footprint->members, process->row.id));
+    map_remove(&footprint->members, process->row.id);
+}
+
+static void *create(const struct meter_setup *setup)
+{
+    struct footprint *footprint = xcalloc(1, sizeof(*footprint));
+    footprint->job = setup->job;
+    footprint->budget = budget_create(setup);
+    return footprint;
+}
+
+static void destroy(void *state)
+{
+    struct footprint *footprint = state;
+    map_each (slot, &footprint->members)
+        free(slot->value);
+    map_clear(&footprint->members);
+    budget_destroy(footprint->budget);
+    free(footprint);
+}
+
+static bool try_sharing(struct pool *pool, const struct sysroot *root, struct error *detail)
+{
+    (void)root;
+    return page_sharing_parse(
+               pool_take(pool, sysroot_read(&live_system, "/proc/self/smaps_rollup")),
+               &(struct page_sharing){0}) ||
+           !error_set(detail, "/proc/PID/smaps_rollup is absent");
+}
+
+static const struct ability abilities[] = {
+    {"Memory that processes share", try_sharing,
+     "It is estimated without. Ask for a kernel with CONFIG_PROC_PAGE_MONITOR."},
+    {0},
+};
+
+const struct meter meter_footprint = {.create = create,
+                                      .sample = sample,
+                                      .destroy = destroy,
+                                      .process_ends = process_ends,
+                                      .abilities = abilities};
