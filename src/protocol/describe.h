@@ -1,7 +1,7 @@
 /* How a process describes itself to the recorder. */
 #pragma once
 
-#include <limits.h>
+#include <linux/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
