@@ -1,0 +1,17 @@
+/* GPUs, each named by its PCI address. All readings are levels: gpu_busy_percent, gpu_used_bytes,
+ * gpu_total_bytes, gpu_power_mw, gpu_clock_mhz, gpu_celsius, gpu_processes; gpu_power_capped and
+ * gpu_slowed, which are 0 or 1; and gpu_held_bytes for each process that uses the GPU. The facts
+ * are gpu_index, gpu_uuid, gpu_model and gpu_vendor. A driver can take seconds to answer. */
+#pragma once
+
+#include "sources/readings.h"
+
+#define NO_GPU_DRIVER "this node has neither an AMD GPU nor NVIDIA's libnvidia-ml.so.1"
+
+/* Through libnvidia-ml.so.1, which the first pass loads. It ignores the sysroot. */
+source_function nvidia_read;
+
+/* Through the amdgpu and KFD drivers' files. */
+source_function amdgpu_read;
+
+bool amdgpu_exists(const struct sysroot *root);
