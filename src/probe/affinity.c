@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "probe/files.h"
 #include "probe/objects.h"
 #include "probe/probe.h"
 
@@ -68,5 +69,6 @@ long probe_syscall(long number, long a, long b, long c, long d, long e, long f)
     syscall_function *real = objects_next(&next, "syscall");
     if (number == SYS_sched_setaffinity)
         return set_by_syscall(real, a, b, c, __builtin_return_address(0));
+    files_see_syscall(number, a, b);
     return real(number, a, b, c, d, e, f);
 }

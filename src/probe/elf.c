@@ -160,6 +160,27 @@ static void write_slot(const struct dl_phdr_info *object, uintptr_t slot, void *
         raw(SYS_mprotect, page, page_size, PROT_READ);
 }
 
+bool elf_set_writable(const struct link_map *library, const void *start, const void *end,
+                      bool writable)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)library->l_addr;
+    if (!header) /* prelinked */
+        return false;
+    struct dl_phdr_info object = {.dlpi_addr = library->l_addr,
+                                  .dlpi_phdr = (const void *)(library->l_addr + header->e_phoff),
+                                  .dlpi_phnum = header->e_phnum};
+    const Elf64_Phdr *home = segment_of(&object, PT_LOAD, (uintptr_t)start);
+    const Elf64_Phdr *relro = segment_of(&object, PT_GNU_RELRO, (uintptr_t)start);
+    if (!home || !(home->p_flags & PF_W) || !relro)
+        return home && home->p_flags & PF_W;
+    uintptr_t page_size = getauxval(AT_PAGESZ);
+    uintptr_t first = (uintptr_t)start & -page_size;
+    uintptr_t locked_end = (library->l_addr + relro->p_vaddr + relro->p_memsz) & -page_size;
+    uintptr_t last = (uintptr_t)end < locked_end ? (uintptr_t)end : locked_end;
+    return last <= first ||
+           raw(SYS_mprotect, first, last - first, PROT_READ | (writable ? PROT_WRITE : 0)) == 0;
+}
+
 static void patch_one(const struct dl_phdr_info *object, const struct tables *tables,
                       const Elf64_Rela *relocation, elf_redirect *redirect)
 {

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "probe/caller.h"
+#include "probe/files.h"
 #include "probe/objects.h"
 #include "probe/probe.h"
 
@@ -120,6 +121,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     probe_send(&letter);
     register_atfork(NULL, NULL, after_fork, NULL);
     objects_scan();
+    files_start(envp);
 }
 
 bool probe_active(void)

@@ -8,10 +8,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "protocol/files.h"
 #include "protocol/message.h"
 
 /* Changes with the layout of anything in this folder. */
-#define CHANNEL_MAGIC UINT64_C(0x6a6f627665740001)
+#define CHANNEL_MAGIC UINT64_C(0x6a6f627665740002)
 #define CHANNEL_DIRECTORY "/dev/shm"
 #define CHANNEL_CLOSED 0x80000000U
 
@@ -28,12 +29,14 @@ struct channel {
     _Atomic uint64_t settled;  /* messages before this position have had their effect */
     _Atomic uint32_t finished; /* the recording is closed */
     _Atomic uint32_t warned;
-    _Atomic uint32_t duties; /* of the last supervisor to end: see cli/launch.c */
+    _Atomic uint32_t duties;     /* of the last supervisor to end: see cli/launch.c */
+    _Atomic uint32_t file_flags; /* of enum file_flag */
     _Atomic uint64_t dropped;
     char failure[512]; /* why recording stopped, for a process that has a stderr to show */
     alignas(CHANNEL_CELL) _Atomic uint64_t head;
     alignas(CHANNEL_CELL) _Atomic uint64_t tail;
     alignas(CHANNEL_CELL) char ring[CHANNEL_RING_BYTES];
+    struct file_table files;
 };
 
 /* Write the path of this user's channel for `key`. Returns the address of its NUL. */
