@@ -50,6 +50,8 @@ add_library(core STATIC ${core_sources} ${protocol_sources} schema_sql.c)
 target_include_directories(core PUBLIC src include)
 target_compile_definitions(core PUBLIC JOBVET_VERSION="${PROJECT_VERSION}"
   PROBE_FROM_BINDIR="${probe_from_bindir}")
+# Sums of the numbers in a corrupt recording may overflow, which must give no worse than a wrong sum.
+target_compile_options(core PUBLIC -fwrapv)
 find_package(Threads REQUIRED)
 target_link_libraries(core PUBLIC PkgConfig::DEPS Threads::Threads m)
 if(LIBDW_FOUND)

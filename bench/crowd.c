@@ -1,7 +1,7 @@
 /* crowd THREADS sleeping|waking|busy - keep that many threads until stdin ends. Those that are
  * waking do so twice a second; busy ones have the lowest priority, so that samplers get a CPU.
  *
- * crowd read PID - the floor under any sampler: ten times a second, read the stat and schedstat
+ * crowd read PID - the floor under any sampler: once a second, read the stat and schedstat
  * of each of that process's threads through open descriptors. It prints a line for each sample. */
 #include <fcntl.h>
 #include <glob.h>
@@ -39,7 +39,7 @@ static int read_for_ever(const char *pid)
     int *files = calloc(paths.gl_pathc, sizeof(*files));
     for (size_t i = 0; i < paths.gl_pathc; i++)
         files[i] = open(paths.gl_pathv[i], O_RDONLY);
-    for (int ok = 1; ok; usleep(100000)) {
+    for (int ok = 1; ok; sleep(1)) {
         for (size_t i = 0; i < paths.gl_pathc; i++)
             ok &= pread(files[i], text, sizeof(text), 0) > 0;
         ok &= write(STDOUT_FILENO, "sample\n", 7) > 0;

@@ -12,6 +12,10 @@ set(out ${PROJECT_BINARY_DIR}/programs)
 set(src ${CMAKE_CURRENT_SOURCE_DIR}/programs)
 file(MAKE_DIRECTORY ${out})
 
+add_executable(bench-day ${PROJECT_SOURCE_DIR}/bench/day.c)
+target_link_libraries(bench-day PRIVATE core)
+set_target_properties(bench-day PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 add_probe(scripted-probe)
 target_compile_definitions(scripted-probe PRIVATE JOBVET_SCRIPTED_CLOCK)
 set_target_properties(scripted-probe PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${out})

@@ -4,17 +4,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Above any machine's size; it bounds the work that a bad list can cause. */
-enum { MOST_HOSTS = 20000 };
+#include "base/limits.h"
+#include "base/map.h"
 
-static void expand_one(struct words *hosts, const char *name, int *budget)
+struct expansion {
+    struct words *hosts;
+    struct map hashes; /* of those hosts */
+    int budget;
+};
+
+static void add_once(struct expansion *expansion, const char *host)
+{
+    int64_t hash = (int64_t)hash_text(0, host);
+    const char *known = map_get(&expansion->hashes, hash);
+    if (known && (same(known, host) || words_have(expansion->hosts, host)))
+        return;
+    words_add(expansion->hosts, host);
+    map_put(&expansion->hashes, hash, expansion->hosts->at[expansion->hosts->count - 1]);
+}
+
+static void expand_one(struct expansion *expansion, const char *name)
 {
     const char *open = strchr(name, '[');
     const char *close = open ? strchr(open, ']') : NULL;
     if (!close) {
         char *host = xstrndup(name, strcspn(name, ":"));
-        if (*host && !words_have(hosts, host))
-            words_add(hosts, host);
+        if (*host)
+            add_once(expansion, host);
         free(host);
         return;
     }
@@ -23,9 +39,9 @@ static void expand_one(struct words *hosts, const char *name, int *budget)
         unsigned long first = strtoul(range, &end, 10);
         int width = (int)(end - range);
         unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
-        for (unsigned long n = first; n <= last && (*budget)-- > 0; n++) {
+        for (unsigned long n = first; n <= last && expansion->budget-- > 0; n++) {
             char *rest = xasprintf("%.*s%0*lu%s", (int)(open - name), name, width, n, close + 1);
-            expand_one(hosts, rest, budget);
+            expand_one(expansion, rest);
             free(rest);
         }
         range = end + 1;
@@ -34,16 +50,19 @@ static void expand_one(struct words *hosts, const char *name, int *budget)
 
 void hostlist_expand(struct words *hosts, const char *list)
 {
-    int budget = MOST_HOSTS;
+    struct expansion expansion = {.hosts = hosts, .budget = MOST_HOSTS};
+    words_each (host, hosts)
+        map_put(&expansion.hashes, (int64_t)hash_text(0, *host), *host);
     while (list && *list) {
         size_t length = 0;
         for (bool inside = false; list[length] && (inside || list[length] != ','); length++)
             inside = list[length] == '[' || (inside && list[length] != ']');
         char *name = xstrndup(list, length);
-        expand_one(hosts, name, &budget);
+        expand_one(&expansion, name);
         free(name);
         list += length + (list[length] == ',');
     }
+    map_clear(&expansion.hashes);
 }
 
 static int by_version(const void *a, const void *b)

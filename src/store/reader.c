@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/limits.h"
 #include "base/sysroot.h"
+#include "base/units.h"
 #include "store/lists.h"
 #include "store/tables.h"
 
@@ -38,6 +40,12 @@ int store_list(const char *directory, struct words *paths, struct error *error)
         free(path);
     }
     words_clear(&names);
+    if (paths->count > MOST_NODE_FILES)
+        return error_set(error,
+                         "%s has %s files, and a recording may have %s: move some steps' files to "
+                         "a directory of their own",
+                         directory, format_count((double)paths->count).text,
+                         format_count(MOST_NODE_FILES).text);
     if (!paths->count)
         return error_set(
             error,
@@ -55,7 +63,9 @@ struct log_identity {
 static struct log_identity identify_log(const char *path)
 {
     struct log_identity identity = {0};
-    int fd = sysroot_open(&live_system, "%s-wal", path);
+    char *name = xasprintf("%s-wal", path);
+    int fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    free(name);
     if (fd >= 0) {
         identity.exists = read(fd, identity.header, sizeof(identity.header)) >= 0;
         close(fd);
@@ -146,13 +156,29 @@ static int check_format(sqlite3 *db, const char *path, struct error *error)
     return 0;
 }
 
+/* SQLite would open whatever has a side file's name, and wait for ever on a pipe. */
+static int check_files(struct pool *pool, const char *path, struct error *error)
+{
+    static const char *const suffixes[] = {"", "-wal", "-journal"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        const char *name = pool_printf(pool, "%s%s", path, suffixes[i]);
+        struct stat status;
+        bool exists = stat(name, &status) == 0;
+        if (exists ? !S_ISREG(status.st_mode) || (!i && access(name, R_OK) != 0) : !i)
+            return error_set(error, "%s is not a file that you may read", name);
+        /* The writer stops only once it is past the limit. */
+        if (exists && status.st_size > 2 * LARGEST_FILE_BYTES)
+            return error_set(error, "%s has %s, and jobvet stops writing a file at %s", name,
+                             format_bytes((double)status.st_size).text,
+                             format_bytes(LARGEST_FILE_BYTES).text);
+    }
+    return 0;
+}
+
 struct store_reader *store_open(struct pool *pool, const char *path, struct error *error)
 {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || access(path, R_OK) != 0) {
-        error_set(error, "%s is not a file that you may read", path);
+    if (check_files(pool, path, error) < 0)
         return NULL;
-    }
     /* SQLite may take a name that starts with "file:" for a URI. */
     const char *plain = path[0] == '/' ? path : pool_printf(pool, "./%s", path);
     struct store_reader *reader = pool_array(pool, 1, sizeof(*reader));

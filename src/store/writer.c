@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/limits.h"
+#include "base/units.h"
 #include "store/lists.h"
 #include "store/tables.h"
 
@@ -27,6 +29,7 @@ struct store_writer {
     sqlite3_stmt *insert_sample;
     VEC(struct pending_kind) pending;
     VEC(int64_t) sample_times;
+    size_t sample_bytes;
 };
 
 static bool check(struct store_writer *writer, int code)
@@ -66,6 +69,10 @@ static void overlay_function(sqlite3_context *context, int count, sqlite3_value 
     (void)count;
     char *merged = list_overlay((const char *)sqlite3_value_text(values[0]),
                                 (const char *)sqlite3_value_text(values[1]));
+    struct store_writer *writer = sqlite3_user_data(context);
+    writer->sample_bytes += strlen(merged);
+    writer->sample_bytes -=
+        (size_t)(sqlite3_value_bytes(values[0]) + sqlite3_value_bytes(values[1]));
     sqlite3_result_text(context, merged, -1, free);
 }
 
@@ -108,7 +115,7 @@ struct store_writer *store_create(const char *directory, const char *stem, struc
     free(settings);
     execute(writer, embedded_schema_sql);
     protect_from_readers(writer->fd);
-    sqlite3_create_function(writer->db, "overlay", 2, SQLITE_UTF8, NULL, overlay_function, NULL,
+    sqlite3_create_function(writer->db, "overlay", 2, SQLITE_UTF8, writer, overlay_function, NULL,
                             NULL);
     writer->insert_sample = prepare(writer, "INSERT INTO raw_samples VALUES (?, ?, ?)");
     if (!writer->failed)
@@ -196,7 +203,8 @@ static void thin_one_sample(struct store_writer *writer)
 {
     int64_t *times = writer->sample_times.at;
     size_t victim = 1; /* The first sample stays, as the baseline of the node's counters. */
-    for (size_t i = 2; i < writer->sample_times.count - RECENT_SAMPLES; i++)
+    size_t old = writer->sample_times.count - writer->sample_times.count / RECENT_PART;
+    for (size_t i = 2; i < old; i++)
         if (times[i + 1] - times[i - 1] < times[victim + 1] - times[victim - 1])
             victim = i;
     char *sql = xasprintf(
@@ -210,11 +218,18 @@ static void thin_one_sample(struct store_writer *writer)
             (--writer->sample_times.count - victim) * sizeof(*times));
 }
 
+static bool has_too_many_samples(const struct store_writer *writer)
+{
+    return writer->sample_times.count >
+           (writer->sample_bytes > MOST_SAMPLE_BYTES ? FEWEST_SAMPLES : MOST_SAMPLES);
+}
+
 void store_sample(struct store_writer *writer, int64_t time_ns)
 {
     vec_each (pending, &writer->pending) {
         if (!pending->rows.length)
             continue;
+        writer->sample_bytes += pending->rows.length + 1;
         char *data = list_take(&pending->rows);
         if (!writer->failed) {
             sqlite3_bind_int64(writer->insert_sample, 1, time_ns);
@@ -225,7 +240,8 @@ void store_sample(struct store_writer *writer, int64_t time_ns)
         free(data);
     }
     *vec_add(&writer->sample_times) = time_ns;
-    if (writer->sample_times.count > MOST_SAMPLES)
+    /* Two at most, so that catching up holds no sample up for long. */
+    for (int round = 0; round < 2 && has_too_many_samples(writer); round++)
         thin_one_sample(writer);
 }
 
@@ -252,6 +268,12 @@ static int outcome(const struct store_writer *writer, struct error *error)
 int store_commit(struct store_writer *writer, struct error *error)
 {
     execute(writer, "COMMIT; BEGIN");
+    struct stat status;
+    if (!writer->failed && fstat(writer->fd, &status) == 0 && status.st_size > LARGEST_FILE_BYTES) {
+        writer->failed = true;
+        error_set(&writer->failure, "%s has reached %s, the limit for one node's file",
+                  writer->path, format_bytes(LARGEST_FILE_BYTES).text);
+    }
     return outcome(writer, error);
 }
 

@@ -21,15 +21,18 @@ void store_fact_words(struct store_writer *writer, const char *name, const struc
 void store_reading(struct store_writer *writer, const char *kind, int64_t subject,
                    const int64_t *values, size_t count);
 
-/* Give that sample its time, which must be later than the last. Past MOST_SAMPLES, the old sample
- * whose loss widens an interval least is merged into the next. */
+/* Give that sample its time, which must be later than the last. Past MOST_SAMPLES, or past
+ * MOST_SAMPLE_BYTES while more than FEWEST_SAMPLES are left, the old sample whose loss widens an
+ * interval least is merged into the next. The latest fifth of the samples are not old. */
 void store_sample(struct store_writer *writer, int64_t time_ns);
 
-enum { MOST_SAMPLES = 1000, RECENT_SAMPLES = 200 };
+enum { MOST_SAMPLES = 1000, FEWEST_SAMPLES = 100, MOST_SAMPLE_BYTES = 32 << 20 };
+enum { RECENT_PART = 5, RECENT_SAMPLES = MOST_SAMPLES / RECENT_PART };
 
 /* Keep the `keep` largest outliers per thread, shelf and window. Returns how many are left. */
 int64_t store_thin_outliers(struct store_writer *writer, int64_t window_ns, int64_t keep);
 
-/* These return 0 or -1. Closing frees the writer, and leaves one file that stock tools can read. */
+/* These return 0 or -1. A commit that takes the file past LARGEST_FILE_BYTES is the last. Closing
+ * frees the writer, and leaves one file that stock tools can read. */
 int store_commit(struct store_writer *writer, struct error *error);
 int store_close(struct store_writer *writer, struct error *error);

@@ -19,6 +19,7 @@ enum subject {
     NO_CALLS,
     UNFINISHED,
     LOSSY,
+    CROWDED,
     NO_WAITING,
     SUBJECTS
 };
@@ -89,6 +90,8 @@ void notes_learn(struct notes *notes, const struct scene *scene)
         name(notes, UNFINISHED, scene->host);
     if (store_get_fact_int(scene->reader, "dropped_messages") > 0)
         name(notes, LOSSY, scene->host);
+    if (store_get_fact(scene->reader, "too_many_tasks"))
+        name(notes, CROWDED, scene->host);
     if (!scene->waiting_known && scene->busiest)
         name(notes, NO_WAITING, scene->host);
     if (store_get_fact(scene->reader, "topology_failure"))
@@ -154,6 +157,9 @@ static void word_subjects(struct notes *notes)
                         "The job is still running, or was killed together with its recorder."},
         [LOSSY] = {"dropped", "The recorder fell behind on",
                    "Some brief processes, threads or binding changes are missing."},
+        [CROWDED] = {"too-many-tasks",
+                     "The job started more processes and threads than are recorded on",
+                     "The later ones count only in their parents' CPU time."},
         [NO_WAITING] =
             {"no-waiting", "Waiting for CPUs was not measured on",
              "The kernel lacks CONFIG_SCHED_INFO, so competition for CPUs cannot be judged."},

@@ -1,0 +1,193 @@
+"""What jobvet costs a job: overhead.py BUILD [--quick] [PART...]
+
+The parts are sampling, busy, long, loop, lammps, hpcc and day. Each takes about a minute at most, and
+needs a quiet machine. With --quick they only show that they run."""
+import contextlib
+import json
+import math
+import os
+import re
+import sqlite3
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+QUICK = "--quick" in sys.argv
+MIB = 1 << 20
+# Student's t for 95 %, by degrees of freedom. Past the end the last is used, which errs on the wide side.
+T95 = [math.nan, 12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14, 2.13, 2.12, 2.11, 2.10, 2.09]
+
+
+def row(measure: str, result: str, target: str = "", met: bool | None = None) -> None:
+    verdict = "" if not target else {True: "met", False: "missed", None: "not settled"}[met]
+    print(f"| {measure} | {result} | {target} | {verdict} |", flush=True)
+
+
+def judge(measure: str, values: list[float], most: float | None = None, unit: str = "") -> None:
+    middle = statistics.median(values)
+    result = f"{middle:.3g}{unit} ({min(values):.3g} to {max(values):.3g})"
+    row(measure, result, "" if most is None else f"{most:.3g}{unit}", most is not None and middle <= most)
+
+
+def ratios(ours: list[float], theirs: list[float]) -> list[float]:
+    return [a / b for a, b in zip(ours, theirs)]
+
+
+def cpu_ms(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e6
+
+
+def peak_mib(pid: int) -> float:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
+
+
+@contextlib.contextmanager
+def crowd(threads: int, mode: str, interval: str) -> Iterator[tuple[int, int]]:
+    """The pids of a recorded process and of its recorder."""
+    with subprocess.Popen(["jobvet", "run", "-q", "--interval", interval, "--", "crowd", str(threads), mode],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+        assert job.stdout
+        pid = int(job.stdout.readline())
+        yield pid, int(subprocess.check_output(["pgrep", "-P", str(job.pid), "jobvet-recorder"]))
+
+
+@contextlib.contextmanager
+def peer(*command: str) -> Iterator[int]:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        yield process.pid
+        process.kill()
+
+
+def ms_per_second(pids: list[int], block_seconds: int) -> list[list[float]]:
+    """Each process's CPU time in the same few blocks of time, which are whole numbers of samples."""
+    time.sleep(2.5)
+    marks = [[cpu_ms(pid) for pid in pids]]
+    for _ in range(1 if QUICK else 5):
+        time.sleep(block_seconds)
+        marks.append([cpu_ms(pid) for pid in pids])
+    return [[(after - before) / block_seconds for before, after in zip(times, times[1:])] for times in zip(*marks)]
+
+
+def bench_sampling() -> None:
+    with crowd(256, "waking", "1") as (pid, small), crowd(256, "sleeping", "1") as (_, asleep), \
+            crowd(2560, "waking", "1") as (_, large), peer("pidstat", "-t", "-u", "-r", "-w", "-p", str(pid), "1") as pidstat:
+        ours, still, many, theirs = ms_per_second([small, asleep, large, pidstat], 4)
+    judge("CPU per sample, 256 threads that wake twice in each", ours, unit=" ms")
+    judge("The same against `pidstat -t -u -r -w`", ratios(ours, theirs), 1 / 6)
+    judge("CPU per sample, 256 threads that stay asleep", still, unit=" ms")
+    judge("2,560 waking threads against 256", ratios(many, ours), 12)
+
+
+def bench_busy() -> None:
+    with crowd(256, "busy", "1") as (pid, recorder), peer("crowd", "read", str(pid)) as reader:
+        ours, floor = ms_per_second([recorder, reader], 4)
+    judge("CPU per sample, 256 busy threads", ours, unit=" ms")
+    judge("The same against bare reads of `stat` and `schedstat`", ratios(ours, floor), 1.5)
+
+
+def bench_long() -> None:
+    """From its second minute on, a recorder at default settings samples every 2 s."""
+    with crowd(256, "waking", "2") as (_, recorder):
+        used, = ms_per_second([recorder], 4)
+    judge("CPU at the rate of a long run, 256 waking threads", [ms / 10 for ms in used], 0.3, " %")
+    # A fast rate brings the thinning of old samples on within seconds.
+    with crowd(256, "waking", "0.01") as (_, recorder):
+        time.sleep(1 if QUICK else 15)
+        early = peak_mib(recorder)
+        time.sleep(1 if QUICK else 15)
+        late = peak_mib(recorder)
+    row("Recorder's peak memory after 15 s and 30 s of 100 samples a second", f"{early:.1f} and {late:.1f} MiB", "20 MiB, level",
+        late <= min(20, early * 1.02))
+
+
+def seconds_of(command: list[str]) -> float:
+    start = time.monotonic()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return time.monotonic() - start
+
+
+def paired(first: Callable[[], float], second: Callable[[], float], seconds: float) -> list[float]:
+    """The second's results over the first's, in pairs whose order alternates."""
+    deadline = time.monotonic() + (0 if QUICK else seconds)
+    results: list[float] = []
+    while len(results) < 2 or len(results) % 2 or time.monotonic() < deadline:
+        order = [first, second] if len(results) % 2 else [second, first]
+        taken = {run: run() for run in order}
+        results.append(taken[second] / taken[first])
+    return results
+
+
+def bench_loop() -> None:
+    subprocess.run(["gcc", "-shared", "-xc", "/dev/null", "-o", "empty.so"], check=True)
+    loop = ["sh", "-c", f"i=0; while [ $i -lt {200 if QUICK else 2000} ]; do /bin/true; i=$((i + 1)); done"]
+    judge("2,000 short programs against an empty preloaded library, jobvet's start and end included",
+          paired(lambda: seconds_of(["env", f"LD_PRELOAD={Path.cwd()}/empty.so", *loop]),
+                 lambda: seconds_of(["jobvet", "run", "-q", "--", *loop]), 30), 1.2)
+
+
+def slowdown(name: str, command: list[str], most_percent: float) -> None:
+    """The whole launch is timed, from outside. BENCH_SECONDS buys a narrower interval."""
+    launch = ["mpirun.openmpi", "-n", "2", *command]
+    seconds_of(launch)
+    logs = [math.log(ratio) for ratio in paired(lambda: seconds_of(launch), lambda: seconds_of(["jobvet", "run", "-q", "--", *launch]),
+                                                float(os.environ.get("BENCH_SECONDS", 45)))]
+    margin = T95[min(len(logs), len(T95)) - 1] * statistics.stdev(logs) / math.sqrt(len(logs))
+    low, mean, high = (100 * math.expm1(statistics.mean(logs) + offset) for offset in (-margin, 0, margin))
+    row(f"Slowdown of {name}, {len(logs)} pairs", f"{mean:+.1f} % (95 %: {low:+.1f} to {high:+.1f})", f"{most_percent:g} %",
+        True if high <= most_percent else False if low > most_percent else None)
+
+
+def bench_lammps() -> None:
+    melt = Path("/usr/share/lammps/examples/melt/in.melt").read_text()
+    Path("in.melt").write_text(re.sub(r"(?m)^run.*", f"run {50 if QUICK else 1500}", melt))
+    slowdown("LAMMPS", ["lmp", "-in", "in.melt", "-log", "none"], 1)
+
+
+def bench_hpcc() -> None:
+    lines = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text().splitlines(keepends=True)
+    lines[5], lines[10] = f"{200 if QUICK else 1500} Ns\n", "1 Ps\n"
+    Path("hpccinf.txt").write_text("".join(lines))
+    slowdown("hpcc", ["hpcc"], 2)
+
+
+def bench_day() -> None:
+    hours = 1 if QUICK else 24
+    os.mkdir("day")
+    truth = json.loads(subprocess.check_output(["bench-day", "day", str(hours)]))
+    path, = Path("day").glob("*.db")
+    size = path.stat().st_size / 1e6
+    row(f"Recording of 256 busy threads with counters over {hours} h, simulated", f"{size:.1f} MB", "50 MB", size <= 50)
+    with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as db:
+        threads = db.execute("SELECT cpu_seconds, wait_seconds FROM threads").fetchall()
+    run_ns, wait_ns = (sum(round(seconds * 1e9) for seconds in column) for column in zip(*threads))
+    reported = json.loads(subprocess.check_output(["jobvet", "report", "day", "--json"]))["metrics"]["cpu_seconds"]["value"]
+    error = abs(run_ns - truth["run_ns"]) + abs(wait_ns - truth["wait_ns"])
+    row("Error in its totals of CPU time and waiting", f"{error} ns", "0", error == 0 and math.isclose(reported, run_ns / 1e9, rel_tol=1e-8))
+    row("Storing and thinning it, per sample", f"{truth['cpu_ns'] / truth['samples'] / 1e6:.2f} ms")
+    row("The writer's peak memory after a quarter and all of it", f"{truth['early_peak_bytes'] / MIB:.1f} and {truth['peak_bytes'] / MIB:.1f} MiB")
+
+
+PARTS = {"sampling": bench_sampling, "busy": bench_busy, "long": bench_long, "loop": bench_loop,
+         "lammps": bench_lammps, "hpcc": bench_hpcc, "day": bench_day}
+
+
+def main() -> None:
+    words = [word for word in sys.argv[1:] if word != "--quick"]
+    if not words or not set(words[1:]) <= set(PARTS):
+        sys.exit(__doc__)
+    build = Path(words[0]).resolve()
+    os.environ.update(PATH=f"{build}:{build}/programs:{os.environ['PATH']}", OMP_NUM_THREADS="1",
+                      OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+    print("Overhead: median (range), with peers side by side\n\n| Measure | Result | At most | |\n|---|---|---|---|")
+    for name in words[1:] or PARTS:
+        with tempfile.TemporaryDirectory() as directory, contextlib.chdir(directory):
+            PARTS[name]()
+    print()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,163 @@
+/* What a broken job can write to its recorder: any messages, any bytes in the queue, and any call
+ * log. The recording that comes of it must give a report. */
+#include "fuzz.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "base/clock.h"
+#include "protocol/calls.h"
+#include "record/calls.h"
+#include "record/inbox.h"
+#include "record/meter.h"
+
+/* Above the kernel's largest pid, so that no process of this machine is looked at. */
+enum { NO_PID = 1 << 22 };
+
+struct rig {
+    struct inbox inbox;
+    struct job job;
+    struct ticket ticket;
+    struct calls *calls;
+    struct meters *meters;
+    struct call_log *log;
+    int64_t time_ns;
+};
+
+static int32_t harmless(int32_t pid)
+{
+    return pid <= 0 ? pid : NO_PID + 1 + pid % 4;
+}
+
+static void deliver(struct rig *rig)
+{
+    for (struct letter letter; inbox_next(&rig->inbox, &letter);) {
+        struct message *head = &letter.head;
+        head->pid = harmless(head->pid);
+        head->tid = harmless(head->tid);
+        if (head->type <= MESSAGE_FORK) {
+            head->start.parent = harmless(head->start.parent);
+            head->start.supervisor = harmless(head->start.supervisor);
+        }
+        job_read_letter(&rig->job, &letter);
+        calls_read_letter(rig->calls, &letter);
+        meters_read_letter(rig->meters, &letter);
+    }
+}
+
+static void send_letter(struct pool *pool, struct rig *rig, struct input *input, unsigned type)
+{
+    struct letter letter = {.head.type = type};
+    letter.head.pid = (int32_t)take_byte(input);
+    letter.head.tid = (int32_t)take_byte(input);
+    take_bytes(input, &letter.head.end,
+               MIN(take_byte(input), sizeof(letter.head) - offsetof(struct message, end)));
+    for (enum message_part part = 0; part < MESSAGE_PARTS; part++) {
+        char *text = take_text(pool, input, '\n');
+        size_t size = strlen(text);
+        /* Blanks part the words of a list. Without slashes, no file outside is named. */
+        for (char *at = text; at < text + size; at++)
+            *at = (char)(*at == ' ' || *at == '/' ? '\0' : *at);
+        letter_attach(&letter, part, text, size);
+    }
+    channel_send(rig->inbox.channel, &letter);
+}
+
+static void open_log(struct rig *rig)
+{
+    char path[CHANNEL_PATH_BYTES];
+    call_log_path(path, rig->ticket.key, 1);
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL, 0600);
+    REQUIRE(fd >= 0 && ftruncate(fd, sizeof(*rig->log)) == 0);
+    rig->log = mmap(NULL, sizeof(*rig->log), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    channel_send(rig->inbox.channel,
+                 &(struct letter){.head = {.type = MESSAGE_ROOT, .pid = 1, .tid = 1}});
+    channel_send(
+        rig->inbox.channel,
+        &(struct letter){.head = {.type = MESSAGE_CALL_LOG, .pid = 1, .tid = 1, .log.serial = 1}});
+    deliver(rig);
+    REQUIRE(access(path, F_OK) != 0);
+}
+
+static void write_log(struct call_log *log, struct input *input)
+{
+    unsigned index = take_byte(input);
+    switch (take_byte(input) % 5) {
+    case 0:
+        take_bytes(input, (char *)log + index, 16);
+        break;
+    case 1:
+        take_bytes(input, &log->totals[index % FUNCTIONS], sizeof(log->totals[0]));
+        break;
+    case 2:
+        take_bytes(input, &log->sites[index], sizeof(log->sites[0]));
+        break;
+    case 3:
+        take_bytes(input, &log->histograms[1][index], sizeof(uint64_t));
+        break;
+    default:
+        log->entries[log->produced % LOG_ENTRIES].type = index % 6;
+        take_bytes(input, &log->entries[log->produced++ % LOG_ENTRIES].outlier,
+                   sizeof(struct outlier));
+    }
+}
+
+static void scribble(struct channel *channel, struct input *input)
+{
+    uint64_t start = channel->head;
+    channel->head += (uint64_t)take_byte(input) * 32;
+    *channel_stamp_at(channel, start / CHANNEL_CELL * CHANNEL_CELL) = start ^ CHANNEL_MAGIC;
+    take_bytes(input, channel->ring + (start + 8) % (CHANNEL_RING_BYTES / 2), 32);
+}
+
+static void sample(struct rig *rig)
+{
+    rig->time_ns += SECOND;
+    calls_drain(rig->calls);
+    calls_sample(rig->calls);
+    meters_sample(rig->meters, rig->time_ns);
+    job_store(&rig->job);
+    meters_store(rig->meters);
+    store_sample(rig->job.store, rig->time_ns);
+    calls_store(rig->calls, false);
+}
+
+static void fuzz(struct pool *pool, struct input *input)
+{
+    struct error error;
+    struct rig rig = {
+        .ticket = {.key = hash_text((uint64_t)getpid(), "fuzz"), .options = TICKET_NO_PERF}};
+    empty_directory(pool, "r");
+    struct store_writer *store = store_create("r", "node", &error);
+    REQUIRE(store && inbox_create_private(&rig.inbox) == 0);
+    store_fact(store, "host", "node");
+    job_init(&rig.job, store, monotonic_ns());
+    rig.calls = calls_create(&rig.job, &rig.ticket, false);
+    setenv("JOBVET_SYSROOT", "/nonexistent", 1);
+    rig.meters = meters_create(&rig.job, true);
+    open_log(&rig);
+    while (input->left) {
+        unsigned step = take_byte(input) % 32;
+        if (step < 22)
+            send_letter(pool, &rig, input, step);
+        else if (step < 28)
+            write_log(rig.log, input);
+        else if (step == 28)
+            scribble(rig.inbox.channel, input);
+        else if (step == 29)
+            job_observe(&rig.job, rig.time_ns, SECOND);
+        else
+            sample(&rig);
+        deliver(&rig);
+    }
+    sample(&rig);
+    calls_store(rig.calls, true);
+    job_clear(&rig.job);
+    meters_destroy(rig.meters);
+    REQUIRE(store_close(store, &error) == 0);
+    calls_destroy(rig.calls);
+    munmap(rig.log, sizeof(*rig.log));
+    channel_unmap(rig.inbox.channel);
+    REQUIRE(show_recording("r"));
+}

@@ -1,0 +1,99 @@
+/* The parsers of one string: lists of CPUs, hosts and words, tickets, lines of /proc. */
+#include "fuzz.h"
+
+#include "base/hostlist.h"
+#include "base/launchers.h"
+#include "protocol/ticket.h"
+#include "sources/cputime.h"
+#include "sources/launcher.h"
+#include "sources/task.h"
+#include "store/lists.h"
+
+static void try_cpus(struct pool *pool, const char *text)
+{
+    hwloc_bitmap_t set = cpus_parse(pool, text);
+    REQUIRE(hwloc_bitmap_isequal(set, cpus_parse(pool, cpus_list(pool, set))));
+    cpus_phrase(pool, "CPU", set);
+}
+
+static void try_hosts(struct pool *pool, const char *text)
+{
+    struct words *hosts = pool_words(pool);
+    hostlist_expand(hosts, text);
+    free(hostlist_fold(hosts));
+}
+
+static void try_text(struct pool *pool, const char *text)
+{
+    const char *safe = pool_take(pool, printable(text));
+    for (uint32_t character; *safe;) {
+        size_t length = utf8_decode(safe, &character);
+        REQUIRE(length && !is_control(character));
+        safe += length;
+    }
+    json_t *string = json_text(text);
+    REQUIRE(json_is_string(string));
+    json_decref(string);
+    parse_int(text, 0);
+    keyed_number(text, "key");
+    listed("name", text);
+}
+
+static void try_stored_lists(struct pool *pool, const char *text)
+{
+    struct words *words = pool_words(pool);
+    struct words *back = pool_words(pool);
+    list_to_words(text, words);
+    list_to_words(pool_take(pool, list_of_words(words)), back);
+    REQUIRE(same(pool_take(pool, words_quote(words)), pool_take(pool, words_quote(back))));
+    int64_t values[4];
+    for (const char *cursor = text; list_next_row(&cursor, values, COUNT_OF(values));)
+        REQUIRE(values[0] >= -1 && values[3] >= -1);
+    free(list_overlay(text, text + strlen(text) / 2));
+}
+
+static void try_ticket(struct pool *pool, const char *text)
+{
+    struct ticket ticket;
+    char *head = pool_array(pool, TICKET_HEAD_LENGTH + 1, 1);
+    if (ticket_parse(text, &ticket)) {
+        ticket_stamp(head, &ticket);
+        REQUIRE(starts_with(text, head));
+    }
+    for (enum ticket_path which = 0; which < TICKET_PATHS; which++)
+        ticket_path(text, which, pool_array(pool, 8, 1), 8);
+}
+
+static void try_proc(struct pool *pool, const char *text)
+{
+    (void)pool;
+    int64_t run_ns;
+    int64_t wait_ns;
+    task_stat_parse(text, &(struct task_stat){0});
+    schedstat_parse(text, &run_ns, &wait_ns);
+    for (const char *cursor = text; cpu_time_next(&cursor, &(struct cpu_time){0});)
+        continue;
+}
+
+/* The words are taken both for a command line and for an environment. */
+static void try_launcher(struct pool *pool, const char *text)
+{
+    struct words *words = pool_words(pool);
+    words_add_split(words, text, " ");
+    struct identity identity = launcher_identity(words);
+    if (identity.launcher)
+        free(launcher_key(&identity, words, 0, words));
+    program_of(words);
+    is_launcher(words);
+    if (!strchr(text, '/')) /* It would read a host file. */
+        launcher_hosts(words, 0, pool_words(pool));
+}
+
+static void fuzz(struct pool *pool, struct input *input)
+{
+    static void (*const parsers[])(struct pool *, const char *) = {
+        try_cpus, try_hosts, try_text, try_stored_lists, try_ticket, try_proc, try_launcher,
+    };
+    size_t which = (take_byte(input) - 'a') % COUNT_OF(parsers);
+    parsers[which](pool, take_text(pool, input, '\0'));
+}
