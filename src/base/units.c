@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 static struct quantity three_digits(double value, const char *unit)
 {
     struct quantity result;
@@ -65,5 +67,37 @@ struct quantity format_count(double count)
             *out++ = ',';
         *out++ = digits[i];
     }
+    return result;
+}
+
+static struct quantity with_prefix(double value, const char *symbol)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    size_t prefix = 0;
+    for (; value >= 999.5 && prefix + 1 < COUNT_OF(prefixes); prefix++)
+        value /= 1000;
+    char unit[16];
+    snprintf(unit, sizeof(unit), "%s%s", prefixes[prefix], symbol);
+    return three_digits(value, unit);
+}
+
+struct quantity format_quantity(double value, const char *unit)
+{
+    struct quantity result;
+    if (same(unit, "s"))
+        return format_duration(value);
+    if (same(unit, "1"))
+        return format_share(value);
+    if (listed(unit, "B B/s")) {
+        snprintf(result.text, sizeof(result.text), "%.24s%.2s", format_bytes(value).text, unit + 1);
+        return result;
+    }
+    if (listed(unit, "Hz W J °C flop/s"))
+        return with_prefix(value, unit);
+    if (ends_with(unit, "/s"))
+        return with_prefix(value, "/s");
+    if (value >= 1000 || (value == floor(value) && !same(unit, "ratio")))
+        return format_count(value);
+    snprintf(result.text, sizeof(result.text), "%.2f", value);
     return result;
 }

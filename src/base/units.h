@@ -16,3 +16,6 @@ struct quantity format_share(double share);
 
 /* "1,000,000" */
 struct quantity format_count(double count);
+
+/* A metric's value in its unit. Of a count's unit only "/s" is shown: its title says the rest. */
+struct quantity format_quantity(double value, const char *unit);
