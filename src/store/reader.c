@@ -193,6 +193,12 @@ struct store_reader *store_open(struct pool *pool, const char *path, struct erro
     }
     if (check_format(reader->db, path, error) < 0)
         return NULL;
+    /* SQLite takes what the last page lacks for zeroes. */
+    struct stat status;
+    int64_t page_bytes = query_number(reader->db, "PRAGMA page_size");
+    if (page_bytes > 0 && !store_is_open(path) && stat(path, &status) == 0 &&
+        status.st_size % page_bytes)
+        reader->damage = "its end is missing";
     reader->facts.at = store_rows(reader, TABLE_FACTS, &reader->facts.count);
     if (!store_get_fact(reader, "host")) {
         error_set(error, "%s is damaged: %s", path,

@@ -50,8 +50,9 @@ static void send_letter(struct pool *pool, struct rig *rig, struct input *input,
     struct letter letter = {.head.type = type};
     letter.head.pid = (int32_t)take_byte(input);
     letter.head.tid = (int32_t)take_byte(input);
+    size_t length = take_byte(input);
     take_bytes(input, &letter.head.end,
-               MIN(take_byte(input), sizeof(letter.head) - offsetof(struct message, end)));
+               MIN(length, sizeof(letter.head) - offsetof(struct message, end)));
     for (enum message_part part = 0; part < MESSAGE_PARTS; part++) {
         char *text = take_text(pool, input, '\n');
         size_t size = strlen(text);
