@@ -4,6 +4,7 @@
 #include "analysis/document/report.h"
 #include "analysis/findings/finding.h"
 #include "cli/cli.h"
+#include "output/numa.h"
 #include "output/text.h"
 
 static void print_text(const json_t *report)
@@ -11,6 +12,7 @@ static void print_text(const json_t *report)
     struct page page = page_open(stdout);
     print_summary(&page, report, false);
     print_placement(&page, report);
+    print_memory_placement(&page, report);
     print_latency(&page, report);
     page_close(&page);
 }

@@ -18,6 +18,11 @@ enum { TIME_SHARE = 2000 };
 /* A process that ends sooner is not worth a walk. */
 #define YOUNGEST_NS (200 * MILLISECOND)
 
+/* For budget_insist(). What was running before the recording is taken to have lived this long. */
+enum { INSISTING_SHARE = 100 };
+#define PREDATING_LIFE_NS (100 * SECOND)
+#define MOST_NS_PER_SAMPLE (50 * MILLISECOND)
+
 struct account {
     int64_t spent_ns, read_ns, last_cost_ns, last_bytes;
     struct gauge *stalled;
@@ -26,6 +31,8 @@ struct account {
 struct budget {
     const struct meter_setup *setup;
     struct map accounts; /* by the process's row id */
+    bool insists;
+    int64_t sample_ns, spent_in_sample_ns;
 };
 
 struct budget *budget_create(const struct meter_setup *setup)
@@ -34,6 +41,11 @@ struct budget *budget_create(const struct meter_setup *setup)
     budget->setup = setup;
     gauges_absent(setup->gauges, "page_walk_ns", "no pages were walked");
     return budget;
+}
+
+void budget_insist(struct budget *budget)
+{
+    budget->insists = true;
 }
 
 void budget_destroy(struct budget *budget)
@@ -66,6 +78,11 @@ bool budget_has_turn(const struct budget *budget, const struct tracked_process *
     int64_t allowed_ns = MIN(ADVANCE_NS, NODE_ADVANCE_NS / sharers) + age_ns / TIME_SHARE / sharers;
     int64_t expected_ns = account->last_cost_ns +
                           (int64_t)((double)(bytes - account->last_bytes) * ASSUMED_NS_PER_BYTE);
+    int64_t life_ns = age_ns + (process->predates ? PREDATING_LIFE_NS : 0);
+    if (budget->insists && life_ns >= YOUNGEST_NS && bytes > 2 * account->last_bytes &&
+        (budget->sample_ns != now_ns || budget->spent_in_sample_ns < MOST_NS_PER_SAMPLE) &&
+        (double)bytes * ASSUMED_NS_PER_BYTE <= (double)life_ns / INSISTING_SHARE)
+        return true;
     return age_ns >= YOUNGEST_NS &&
            (!account->read_ns || now_ns - account->read_ns >= age_ns / 3) &&
            account->spent_ns + MAX(0, expected_ns) <= allowed_ns;
@@ -94,6 +111,10 @@ char *budget_read(struct budget *budget, struct tracked_process *process, const 
     account->last_bytes = process_resident_bytes(process);
     account->spent_ns += account->last_cost_ns;
     account->read_ns = gauges_time(budget->setup->gauges);
+    budget->spent_in_sample_ns =
+        account->last_cost_ns +
+        (budget->sample_ns == account->read_ns ? budget->spent_in_sample_ns : 0);
+    budget->sample_ns = account->read_ns;
     struct walk walk = {start_ns, monotonic_ns()};
     process->walks[process->walk_count++ % COUNT_OF(process->walks)] = walk;
     gauge_add(account->stalled, walk.end_ns - walk.start_ns, 1);

@@ -8,6 +8,10 @@
 struct budget;
 
 struct budget *budget_create(const struct meter_setup *setup);
+
+/* For what only a walk can tell: grant one to each process that has had none, or has doubled since,
+ * as soon as that takes under a hundredth of its life. */
+void budget_insist(struct budget *budget);
 void budget_destroy(struct budget *budget);
 
 bool budget_has_turn(const struct budget *budget, const struct tracked_process *process);

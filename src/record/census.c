@@ -96,7 +96,7 @@ static bool belongs(const struct job *job, const struct newcomer *newcomer)
 {
     const struct tracked_process *parent = map_get(&job->processes, newcomer->stat.parent);
     if (parent)
-        return !parent->elsewhere && newcomer->pid != getpid();
+        return !parent->elsewhere && newcomer->pid != getpid() && newcomer->pid != job->observer;
     /* A supervisor's older children are jobvet's helpers, or were the shell's before its exec. */
     const struct supervisor *supervisor = map_get(&job->supervisors, newcomer->stat.parent);
     return supervisor && (newcomer->stat.start_ticks > supervisor->root_start_ticks ||

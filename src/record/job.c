@@ -289,6 +289,7 @@ void job_retire(struct job *job, struct tracked_process *process)
     task_file_close(&process->statm);
     row_clear(TABLE_PROCESSES, &process->row);
     free(process->threads.at);
+    free(process->earlier.children.at);
     free(process->seen_name);
     free(process);
 }

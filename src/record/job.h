@@ -26,6 +26,7 @@ struct tracked_thread {
     bool predates; /* it ran before the recording began, and its counts must not start from zero */
     struct task_file schedstat, stat;
     int64_t values[THREAD_VALUES];
+    int64_t earlier[THREAD_VALUES]; /* see earlier.h */
     bool values_changed;
     unsigned looks;
     uint64_t mask_hash;
@@ -39,6 +40,18 @@ struct tracked_thread {
 /* When the recorder walked a process's pages, on CLOCK_MONOTONIC: see budget.h. */
 struct walk {
     int64_t start_ns, end_ns;
+};
+
+/* What a process that predates the recording had used by then: see earlier.h. */
+struct earlier_use {
+    int64_t values[PROCESS_VALUES];
+    int parent_pid;
+    int64_t last_children_ns; /* as last read */
+    VEC(struct earlier_child {
+        int pid;
+        int64_t cpu_ns; /* with its own descendants' */
+    })
+    children; /* that it has yet to reap */
 };
 
 struct tracked_process {
@@ -57,6 +70,7 @@ struct tracked_process {
     struct walk walks[4]; /* the latest */
     unsigned walk_count;
     int64_t values[PROCESS_VALUES];
+    struct earlier_use earlier;
     bool values_changed;
     VEC(struct tracked_thread *) threads;
     struct tracked_thread *main; /* also the first of `threads` */
@@ -71,6 +85,7 @@ struct job {
     VEC(struct tracked_cgroup *) cgroups;
     struct words named_hosts;
     int64_t process_count, thread_count;
+    int observer; /* a jobvet among its descendants that is no part of it, or 0 */
     uint32_t roots_seen;
     int64_t roots_expected;
     int64_t memory_bytes;
@@ -157,6 +172,9 @@ bool job_is_held(struct job *job);
 
 /* letters.c: act on a message. */
 void job_read_letter(struct job *job, const struct letter *letter);
+
+/* Note the launcher that is above a process but not part of the job, for a fix to rewrite. */
+void job_note_launcher_above(struct job *job, int pid);
 
 /* observe.c: read every process and thread from outside. */
 void job_observe(struct job *job, int64_t time_ns, int64_t interval_ns);

@@ -76,8 +76,7 @@ static void take_program(const struct delivery *delivery)
     job_note_hosts(delivery->job, &delivery->process->row.command, delivery->head->pid);
 }
 
-/* In the inner form the launcher is not part of the job, but a fix has to rewrite its command. */
-static void note_launcher_above(struct job *job, int pid)
+void job_note_launcher_above(struct job *job, int pid)
 {
     struct words command = {0};
     int launcher = launcher_above(pid, &command);
@@ -114,7 +113,7 @@ static void take_root(const struct delivery *delivery)
         store_fact_words(job->store, "variables", &process->row.variables);
         store_fact(job->store, "start_cpus", delivery->cpus);
         if (process->row.launcher)
-            note_launcher_above(job, delivery->head->start.parent);
+            job_note_launcher_above(job, delivery->head->start.parent);
     }
     if (supervisor > 0 && !map_get(&job->supervisors, supervisor)) {
         struct task_stat stat;

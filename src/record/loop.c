@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "record/attachment.h"
 #include "record/calls.h"
 #include "record/census.h"
 #include "record/directory.h"
@@ -66,6 +67,8 @@ static void sample(struct recorder *recorder)
 {
     struct job *job = &recorder->job;
     int64_t now = MAX(now_of(recorder), recorder->sampled_ns + 1);
+    if (recorder->setup->attachment)
+        attachment_adopt(recorder->setup->attachment, job, recorder->sampled_ns);
     if (job->roots_seen)
         census_adopt(recorder->census, job, recorder->sampled_ns);
     job_observe(job, now, now - recorder->sampled_ns);
@@ -91,7 +94,16 @@ static int commit(struct recorder *recorder, struct error *error)
     if (recorder->inbox->channel->dropped)
         store_fact_int(recorder->job.store, "dropped_messages",
                        (int64_t)recorder->inbox->channel->dropped);
-    return store_commit(recorder->job.store, error);
+    int result = store_commit(recorder->job.store, error);
+    if (recorder->setup->attachment && result == 0)
+        attachment_answer(recorder->setup->attachment, &recorder->job, NULL);
+    return result;
+}
+
+static bool is_held(struct recorder *recorder)
+{
+    struct attachment *attachment = recorder->setup->attachment;
+    return attachment ? attachment_holds(attachment, &recorder->job) : job_is_held(&recorder->job);
 }
 
 /* Close the channel to new roots, unless one is joining or is still expected. */
@@ -116,7 +128,7 @@ static int run(struct recorder *recorder, struct error *error)
         read_letters(recorder);
         calls_drain(recorder->calls);
         int64_t now = now_of(recorder);
-        bool held = job_is_held(&recorder->job);
+        bool held = is_held(recorder);
         if (held)
             recorder->held_ns = now;
         else if (may_end(recorder, now))
@@ -130,17 +142,22 @@ static int run(struct recorder *recorder, struct error *error)
             due = now + (fixed_interval ? fixed_interval
                                         : sampling_interval_ns(now, recorder->in_the_way));
             if ((released || !recorder->committed_ns ||
+                 attachment_is_live(recorder->setup->attachment) ||
                  now - recorder->committed_ns >= COMMIT_NS) &&
                 commit(recorder, error) < 0)
                 return -1;
         }
         /* A root's last words may have come during the sample; it is answered once they are acted
          * on. */
-        if (held && !job_is_held(&recorder->job))
+        if (held && !is_held(recorder))
             continue;
         inbox_answer(recorder->inbox);
         calls_recorder_sleeps(recorder->calls);
-        inbox_wait(recorder->inbox, rings, MIN(due - now_of(recorder), WATCH_NS));
+        int64_t rest_ns = MIN(due - now_of(recorder), WATCH_NS);
+        if (recorder->setup->attachment)
+            attachment_wait(rest_ns);
+        else
+            inbox_wait(recorder->inbox, rings, rest_ns);
     }
 }
 

@@ -7,6 +7,7 @@
 #define METERS(X) \
     X(load) \
     X(footprint) \
+    X(numa) \
     X(memory)
 /* clang-format on */
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "protocol/describe.h"
-#include "record/job.h"
+#include "record/earlier.h"
 
 /* Counting migrations doubles what a busy thread costs, so in a large job it is done in turns. */
 enum { FEW_THREADS = 32, MIGRATION_STRIDE = 16 };
@@ -18,6 +18,18 @@ struct look {
 static bool has_gone(int result)
 {
     return result == -ESRCH || result == -ENOENT;
+}
+
+static void count_for_thread(struct tracked_thread *thread, size_t value, int64_t reading)
+{
+    raise_value(&thread->values[value], &thread->values_changed,
+                since_attaching(reading, thread->earlier[value]));
+}
+
+static void count_for_process(struct tracked_process *process, size_t value, int64_t reading)
+{
+    raise_value(&process->values[value], &process->values_changed,
+                since_attaching(reading, process->earlier.values[value]));
 }
 
 static void observe_binding(const struct look *look, struct tracked_thread *thread)
@@ -60,9 +72,9 @@ static void observe_running_thread(const struct look *look, struct tracked_threa
         !task_stat_parse(text, &stat))
         return;
     if (!has_schedstat)
-        raise_value(&thread->values[THREAD_RUN_NS], &thread->values_changed, stat.cpu_ns);
-    raise_value(&thread->values[THREAD_USER_NS], &thread->values_changed, stat.user_ns);
-    raise_value(&thread->values[THREAD_SYSTEM_NS], &thread->values_changed, stat.system_ns);
+        count_for_thread(thread, THREAD_RUN_NS, stat.cpu_ns);
+    count_for_thread(thread, THREAD_USER_NS, stat.user_ns);
+    count_for_thread(thread, THREAD_SYSTEM_NS, stat.system_ns);
     if (!same(thread->row.name, stat.name)) {
         replace_string(&thread->row.name, stat.name);
         thread->dirty = true;
@@ -70,8 +82,7 @@ static void observe_running_thread(const struct look *look, struct tracked_threa
     bool has_turn = look->job->threads.count <= FEW_THREADS ||
                     (thread->looks++ + (unsigned)tid) % MIGRATION_STRIDE == 0;
     if (has_turn)
-        raise_value(&thread->values[THREAD_MIGRATIONS], &thread->values_changed,
-                    thread_migrations(pid, tid));
+        count_for_thread(thread, THREAD_MIGRATIONS, thread_migrations(pid, tid));
     thread->values_changed |= thread->values[THREAD_CPU] != stat.cpu;
     thread->values[THREAD_CPU] = stat.cpu;
     if (thread->row.end_ns == UNKNOWN)
@@ -100,6 +111,8 @@ static void observe_thread(const struct look *look, struct tracked_thread *threa
     bool is_busy = false;
     bool has_schedstat = schedstat_parse(text, &run_ns, &wait_ns);
     if (has_schedstat) {
+        run_ns = since_attaching(run_ns, thread->earlier[THREAD_RUN_NS]);
+        wait_ns = since_attaching(wait_ns, thread->earlier[THREAD_WAIT_NS]);
         int64_t ran = run_ns - MAX(0, thread->values[THREAD_RUN_NS]);
         int64_t waited = wait_ns - MAX(0, thread->values[THREAD_WAIT_NS]);
         job->run_ns += MAX(0, ran);
@@ -222,15 +235,14 @@ static void observe_process(struct look *look)
     }
     if (process->elsewhere)
         return;
-    raise_value(&process->values[PROCESS_CPU_NS], &process->values_changed, process_cpu_ns(pid));
+    count_for_process(process, PROCESS_CPU_NS, process_cpu_ns(pid));
     if (!readable)
         return;
     raise_value(&process->values[PROCESS_CHILDREN_NS], &process->values_changed,
-                stat.children_cpu_ns);
-    raise_value(&process->values[PROCESS_USER_NS], &process->values_changed, stat.user_ns);
-    raise_value(&process->values[PROCESS_SYSTEM_NS], &process->values_changed, stat.system_ns);
-    raise_value(&process->values[PROCESS_MAJOR_FAULTS], &process->values_changed,
-                stat.major_faults);
+                children_since_attaching(process, stat.children_cpu_ns));
+    count_for_process(process, PROCESS_USER_NS, stat.user_ns);
+    count_for_process(process, PROCESS_SYSTEM_NS, stat.system_ns);
+    count_for_process(process, PROCESS_MAJOR_FAULTS, stat.major_faults);
     process->parent_pid = stat.parent;
     process->stack_start = stat.stack_start;
     const struct tracked_process *reaper = map_get(&job->processes, stat.parent);

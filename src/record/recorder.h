@@ -10,6 +10,7 @@ struct recorder_setup {
     const char *directory;
     /* The caller is about to exec a program that must not find a child which it never started. */
     bool detach;
+    struct attachment *attachment; /* or NULL: the job runs already, and has no probe */
 };
 
 /* Find this node's recorder or start it, and with `as_root` count the caller as a root. NULL on

@@ -156,6 +156,25 @@ struct gauge_row {
     char *trouble; /* why it last had a gap */
 };
 
+struct numa_node_row {
+    int64_t node;
+    char *cpus;
+    int64_t bytes;
+};
+
+/* A NIC or a GPU. */
+struct device_row {
+    char *kind, *name, *pci;
+    int64_t numa;
+    char *cpus;
+};
+
+/* The memory policy of most of a process's pages, as last seen, and what its cpuset allows. */
+struct policy_row {
+    int64_t process;
+    char *policy, *allowed_nodes;
+};
+
 /* The values in each kind of sample. New ones go at the end. */
 enum {
     JOB_MEMORY_BYTES,
@@ -190,6 +209,16 @@ enum { MPI_CALLS, MPI_NS, MPI_VALUES }; /* by thread */
  * peak so far. */
 enum { GAUGE_VALUE, GAUGE_BLIND_NS, GAUGE_SCALED_NS, GAUGE_PEAK = GAUGE_SCALED_NS, GAUGE_VALUES };
 
+/* The subjects of "pages" and "hints" are a process's or thread's id together with a NUMA node. */
+enum { PAGES_PLACED_BYTES, PAGES_INTERLEAVED_BYTES, PAGES_VALUES };
+enum { HINTS_PAGES, HINTS_VALUES };
+enum { NUMA_SUBJECTS = 1024 };
+
+static inline int64_t on_numa_node(int64_t id, int node)
+{
+    return (int64_t)((uint64_t)id * NUMA_SUBJECTS + (uint64_t)node);
+}
+
 enum table_id {
     TABLE_FACTS,
     TABLE_CPUS,
@@ -206,6 +235,9 @@ enum table_id {
     TABLE_DELAYS,
     TABLE_GAUGES,
     TABLE_ABSENCES, /* of struct fact_row */
+    TABLE_NUMA_NODES,
+    TABLE_DEVICES,
+    TABLE_POLICIES,
     TABLES,
 };
 

@@ -83,6 +83,12 @@ CREATE TABLE raw_gauges (
 -- Why there is no gauge of a name.
 CREATE TABLE raw_absences (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
 
+CREATE TABLE raw_numa_nodes (node INTEGER PRIMARY KEY, cpus TEXT, bytes INTEGER);
+
+CREATE TABLE raw_devices (kind TEXT, name TEXT, pci TEXT, numa INTEGER, cpus TEXT);
+
+CREATE TABLE raw_policies (process INTEGER PRIMARY KEY, policy TEXT, allowed_nodes TEXT);
+
 CREATE VIEW node AS
 SELECT (SELECT value FROM raw_facts WHERE name = 'host') AS host,
        (SELECT value FROM raw_facts WHERE name = 'kernel') AS kernel,
@@ -149,3 +155,14 @@ FROM raw_callers WHERE call IS NOT NULL;
 
 CREATE VIEW delays AS
 SELECT thread, cause, task, count, total_ns / 1e9 AS seconds, max_ns FROM raw_delays;
+
+CREATE VIEW numa_nodes AS SELECT node AS numa, cpus, bytes FROM raw_numa_nodes;
+
+CREATE VIEW devices AS SELECT kind, name, pci, numa, cpus FROM raw_devices;
+
+CREATE VIEW memory_placement AS
+SELECT json_extract(value, '$[0]') / 1024 AS process, time_ns / 1e9 AS seconds,
+       json_extract(value, '$[0]') % 1024 AS numa,
+       json_extract(value, '$[1]') + json_extract(value, '$[2]') AS bytes,
+       json_extract(value, '$[2]') AS interleaved_bytes
+FROM raw_samples, json_each(data) WHERE kind = 'pages';

@@ -137,6 +137,18 @@ static const struct column gauges[] = {C(id),       C(name),    C(source),  C(sc
                                        C(start_ns), C(end_ns),  C(trouble), {0}};
 #undef ROW
 
+#define ROW struct numa_node_row
+static const struct column numa_nodes[] = {C(node), C(cpus), C(bytes), {0}};
+#undef ROW
+
+#define ROW struct device_row
+static const struct column devices[] = {C(kind), C(name), C(pci), C(numa), C(cpus), {0}};
+#undef ROW
+
+#define ROW struct policy_row
+static const struct column policies[] = {C(process), C(policy), C(allowed_nodes), {0}};
+#undef ROW
+
 const struct table tables[TABLES] = {
     [TABLE_FACTS] = {"raw_facts", sizeof(struct fact_row), facts},
     [TABLE_CPUS] = {"raw_cpus", sizeof(struct cpu_row), cpus},
@@ -153,6 +165,9 @@ const struct table tables[TABLES] = {
     [TABLE_DELAYS] = {"raw_delays", sizeof(struct delay_row), delays},
     [TABLE_GAUGES] = {"raw_gauges", sizeof(struct gauge_row), gauges},
     [TABLE_ABSENCES] = {"raw_absences", sizeof(struct fact_row), facts},
+    [TABLE_NUMA_NODES] = {"raw_numa_nodes", sizeof(struct numa_node_row), numa_nodes},
+    [TABLE_DEVICES] = {"raw_devices", sizeof(struct device_row), devices},
+    [TABLE_POLICIES] = {"raw_policies", sizeof(struct policy_row), policies},
 };
 
 void row_init(enum table_id table, void *row)

@@ -3,6 +3,8 @@
 /* clang-format off */
 #define SECTIONS(X) \
     X(figures) \
+    X(attached) \
+    X(numa) \
     X(series)
 /* clang-format on */
 

@@ -15,6 +15,10 @@
     X(foreign_load) \
     X(smt_packed) \
     X(allocated_cpus_idle) \
+    X(memory_far) \
+    X(first_touch) \
+    X(numa_balancing) \
+    X(device_far) \
     X(latency_noise) \
     X(mpi_imbalance) \
     X(spans_numa) \

@@ -4,6 +4,7 @@
 #define GROUPS(X) \
     X(cpu) \
     X(memory) \
+    X(numa) \
     X(mpi)
 /* clang-format on */
 

@@ -1,0 +1,192 @@
+#include "analysis/fix/memory.h"
+
+#include "analysis/fix/layout.h"
+#include "analysis/placement/contention.h"
+
+#define POLICY_OPTIONS "-m* -p* -P* -l -b --membind* --preferred* --localalloc --balancing"
+#define VALUED_OPTIONS                                                                             \
+    "-m -p -P -i -C -N -c --membind --preferred --preferred-many --interleave --physcpubind "      \
+    "--cpunodebind"
+
+/* Take the memory policy out of each numactl. Returns where the last one's options end, or 0. */
+static size_t strip_policy(struct words *words, bool *found)
+{
+    size_t end = 0;
+    for (size_t at = 0; at < words->count;) {
+        if (!same(base_name(words->at[at++]), "numactl"))
+            continue;
+        while (at < words->count && words->at[at][0] == '-' && !same(words->at[at], "--")) {
+            size_t length = MIN(words->count - at, listed(words->at[at], VALUED_OPTIONS) ? 2 : 1);
+            if (listed(words->at[at], POLICY_OPTIONS)) {
+                words_remove(words, at, length);
+                *found = true;
+            } else {
+                at += length;
+            }
+        }
+        end = at;
+    }
+    return end;
+}
+
+/* Give the program's numactl these options, in place of any memory policy. Returns whether the
+ * command had one. */
+static bool use_numactl(struct relaunch *relaunch, const char *options)
+{
+    bool found = false;
+    size_t outer = strip_policy(relaunch->before, &found);
+    if (outer && same(base_name(relaunch->before->at[outer - 1]), "numactl"))
+        words_remove(relaunch->before, outer - 1, 1);
+    size_t at = strip_policy(relaunch->wrappers, &found);
+    if (!at) {
+        words_add(relaunch->wrappers, "numactl");
+        at = relaunch->wrappers->count;
+    }
+    struct words *added = pool_words(relaunch->pool);
+    words_add_split(added, options, " ");
+    words_each (option, added)
+        words_insert(relaunch->wrappers, at++, *option);
+    relaunch->changed = true;
+    return found;
+}
+
+static struct fix finish_with_numactl(struct relaunch *relaunch, const char *options,
+                                      const char *text)
+{
+    use_numactl(relaunch, options);
+    if (!relaunch->known)
+        text = pool_printf(relaunch->pool, "%s Put numactl %s in front of the program.", text,
+                           options);
+    return relaunch_finish(relaunch, text);
+}
+
+struct fix fix_local_policy(const struct inquiry *inquiry, const struct process *process,
+                            hwloc_const_bitmap_t nodes)
+{
+    const char *text = "Let each thread allocate on its own node.";
+    struct relaunch relaunch = relaunch_of(inquiry, process);
+    if (same(relaunch.dialect->name, "slurm") &&
+        (relaunch_option(&relaunch, "--mem-bind") || process_variable(process, "SLURM_MEM_BIND"))) {
+        relaunch_replace_option(&relaunch, "--mem-bind", "--mem-bind=local");
+        return relaunch_finish(&relaunch, text);
+    }
+    if (relaunch_option(&relaunch, "-membind --membind")) {
+        relaunch_replace_option(&relaunch, "-membind --membind", NULL);
+        return relaunch_finish(&relaunch, text);
+    }
+    struct relaunch trial = relaunch_of(inquiry, process);
+    if (use_numactl(&trial, "--localalloc") && trial.known)
+        return relaunch_finish(&trial, text);
+    /* Whatever set the policy unseen has probably set the binding too. */
+    bool binds = process->rank < 0 && !relaunch.wrappers->count;
+    return finish_with_numactl(
+        &relaunch,
+        binds ? pool_printf(inquiry->pool, "--cpunodebind=%s --localalloc",
+                            cpus_list(inquiry->pool, nodes))
+              : "--localalloc",
+        pool_printf(inquiry->pool,
+                    "%s If the program or a script sets the policy, change it there.", text));
+}
+
+static bool ranks_fit_into_nodes(const struct scene *scene, const struct process *process)
+{
+    hwloc_const_bitmap_t nodes = machine_numa_nodes(&scene->machine, scene->room);
+    int per_node =
+        (local_ranks(scene, process) + cpus_count(nodes) - 1) / MAX(1, cpus_count(nodes));
+    cpus_each (node, nodes)
+        if (per_node * largest_team(scene, process) >
+            machine_core_count(&scene->machine, cpus_and(scene->pool, scene->room,
+                                                         machine_numa_cpus(&scene->machine, node))))
+            return false;
+    return !hwloc_bitmap_intersects(scene->allowed, scene->machine.isolated);
+}
+
+/* False if the launcher cannot, or the ranks would not fit. */
+static bool bind_ranks_to_nodes(struct relaunch *relaunch)
+{
+    const struct scene *scene = relaunch->scene;
+    int team = largest_team(scene, relaunch->process);
+    if (relaunch->process->rank < 0 || !ranks_fit_into_nodes(scene, relaunch->process) ||
+        !relaunch_layout(relaunch, LAYOUT_NUMA, team, NULL))
+        return false;
+    relaunch_unwrap(relaunch);
+    /* Ranks that share a node's CPUs would all start their OpenMP places on its first. */
+    if (local_ranks(scene, relaunch->process) >
+        cpus_count(machine_numa_nodes(&scene->machine, scene->room)))
+        relaunch_openmp_places(relaunch, NULL);
+    if (!process_variable(relaunch->process, "OMP_NUM_THREADS"))
+        relaunch_size_pools(relaunch, team);
+    return true;
+}
+
+static bool moves_itself(const struct process *process)
+{
+    vec_each (thread, &process->threads) {
+        const struct binding *steady = (*thread)->steady;
+        if ((*thread)->active && steady && same(steady->row->origin, "call") &&
+            same(steady->row->library, ""))
+            return true;
+    }
+    return false;
+}
+
+struct fix fix_start_on(const struct inquiry *inquiry, const struct process *process, int node)
+{
+    struct relaunch relaunch = relaunch_of(inquiry, process);
+    if (process->rank < 0) {
+        relaunch_unwrap(&relaunch);
+        return finish_with_numactl(
+            &relaunch, pool_printf(inquiry->pool, "--cpunodebind=%d --localalloc", node),
+            "Bind it before it starts, so that it allocates where it runs.");
+    }
+    if (moves_itself(process))
+        return (struct fix){.text = "Have the program pin itself before it first writes to its "
+                                    "memory, or leave the binding to the launcher."};
+    if (bind_ranks_to_nodes(&relaunch))
+        return relaunch_finish(&relaunch, "Bind each rank to a NUMA node before it starts.");
+    const struct thread *main = process->threads.at[0];
+    struct setter setter = setter_of(inquiry->scene, main, main->steady);
+    return fix_cores_per_rank(inquiry, process, largest_team(inquiry->scene, process), &setter);
+}
+
+struct fix fix_spread_memory(const struct inquiry *inquiry, const struct process *process,
+                             hwloc_const_bitmap_t nodes)
+{
+    const char *best = "Have each thread be the first to write to the data that it works on, as "
+                       "with the same parallel loop.";
+    struct relaunch relaunch = relaunch_of(inquiry, process);
+    int ranks = local_ranks(inquiry->scene, process);
+    if (ranks > 1 && !moves_itself(process) && bind_ranks_to_nodes(&relaunch))
+        return relaunch_finish(&relaunch, "Keep each rank's threads within one NUMA node.");
+    return finish_with_numactl(
+        &relaunch,
+        pool_printf(inquiry->pool, "--interleave=%s",
+                    process->rank >= 0 ? "all" : cpus_list(inquiry->pool, nodes)),
+        pool_printf(inquiry->pool, "%s%s Without such a change, interleaving spreads the load.",
+                    best, process->rank >= 0 ? " Or run a rank for each NUMA node." : ""));
+}
+
+struct fix fix_near_device(const struct inquiry *inquiry, const struct process *process, int node,
+                           bool is_gpu)
+{
+    const struct scene *scene = inquiry->scene;
+    struct relaunch relaunch = relaunch_of(inquiry, process);
+    int ranks = local_ranks(scene, process);
+    if (is_gpu && same(relaunch.dialect->name, "slurm")) {
+        relaunch_replace_option(&relaunch, "--gpu-bind", "--gpu-bind=closest");
+        return relaunch_finish(&relaunch, "Give each rank the GPU that is nearest to its CPUs.");
+    }
+    const char *options = pool_printf(inquiry->pool, "--cpunodebind=%d --preferred=%d", node, node);
+    if (is_gpu && ranks > 1)
+        return (struct fix){
+            .text = pool_printf(inquiry->pool,
+                                "Give each rank a GPU of its own NUMA node, or start it from a "
+                                "script that picks the GPU's node by local rank: here numactl %s.",
+                                options)};
+    if (process->rank >= 0 && !relaunch_layout(&relaunch, LAYOUT_UNBOUND, 1, NULL))
+        relaunch.known = false;
+    if (ranks > 1)
+        relaunch_openmp_places(&relaunch, NULL);
+    relaunch_unwrap(&relaunch);
+    return finish_with_numactl(&relaunch, options, "Run on the device's NUMA node.");
+}

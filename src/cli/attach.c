@@ -1,0 +1,138 @@
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analysis/document/report.h"
+#include "base/clock.h"
+#include "cli/watch.h"
+#include "output/text.h"
+#include "protocol/ticket.h"
+#include "record/directory.h"
+
+static int print_verdict(const char *directory)
+{
+    struct error error;
+    json_t *report = report_create(directory, &(struct report_options){0}, &error);
+    if (!report) {
+        complain("%s", error.text);
+        return EXIT_BAD_INPUT;
+    }
+    struct page page = page_open(stdout);
+    struct text more = {0};
+    text_add_quoted(&more,
+                    directory[0] == '-' ? pool_printf(page.pool, "./%s", directory) : directory);
+    print_summary(&page, report, true);
+    page_newline(&page);
+    page_put(&page, PLAIN, "More: jobvet report %s", (char *)pool_take(page.pool, more.at));
+    page_newline(&page);
+    page_close(&page);
+    json_decref(report);
+    return finish_output(0);
+}
+
+/* The time counts from the first sample, which a busy Slurm can be slow to get to. */
+static void await_end(struct watch *watch, const char *directory, int64_t duration_ns, bool quiet)
+{
+    int64_t end_ns = INT64_MAX;
+    for (bool begun = false; monotonic_ns() < end_ns;) {
+        if (!watch_wait(watch, -1, end_ns - monotonic_ns()))
+            return;
+        if (begun || !watch->commits)
+            continue;
+        begun = true;
+        end_ns = duration_ns ? monotonic_ns() + duration_ns : end_ns;
+        if (!quiet)
+            complain("recording into %s; Ctrl-C ends that, and leaves the job running", directory);
+    }
+}
+
+static int record(struct pool *pool, struct watch *watch, const char *named, int64_t duration_ns,
+                  bool quiet)
+{
+    const char *wanted = named        ? named
+                         : watch->job ? pool_printf(pool, "jobvet-job-%s", watch->job)
+                                      : pool_printf(pool, "jobvet-pid-%d", watch->target.pid);
+    struct error error;
+    uint64_t owner =
+        ticket_this_host() ^ (uint64_t)getpid() << 40 ^ (uint64_t)clock_ns(CLOCK_REALTIME);
+    const char *directory = pool_take(pool, directory_claim(wanted, owner, &error));
+    const char *absolute = directory ? pool_take(pool, realpath(directory, NULL)) : NULL;
+    if (directory && !absolute)
+        error_set(&error, "cannot use %s: %s", directory, strerror(errno));
+    if (!absolute || watch_start(watch, &error) < 0) {
+        complain("%s", error.text);
+        return EXIT_BAD_INPUT;
+    }
+    if (named && !same(directory, wanted))
+        complain("warning: %s holds a recording already; this one goes to %s", wanted, directory);
+    watch_record_into(watch, absolute);
+    await_end(watch, directory, duration_ns, quiet);
+    bool troubled = watch_finish(watch);
+    if (!watch->commits) {
+        watch_remove_directory(directory, false);
+        complain("nothing was recorded");
+        return EXIT_BAD_INPUT;
+    }
+    int status = quiet ? 0 : print_verdict(directory);
+    return troubled && !watch->nodes ? EXIT_BAD_INPUT : status;
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    enum { JOB = 256, THIS_NODE, DURATION, INTERVAL, NO_PERF };
+    static const struct option options[] = {
+        {"output", required_argument, NULL, 'o'},
+        {"quiet", no_argument, NULL, 'q'},
+        {"job", required_argument, NULL, JOB},
+        {"this-node", no_argument, NULL, THIS_NODE},
+        {"duration", required_argument, NULL, DURATION},
+        {"interval", required_argument, NULL, INTERVAL},
+        {"no-perf", no_argument, NULL, NO_PERF},
+        {0},
+    };
+    struct watch watch = {0};
+    const char *directory = NULL;
+    const char *job = NULL;
+    int64_t duration_ns = 0;
+    bool quiet = false;
+    for (int option; (option = next_option(command, argc, argv, ":o:q", options)) != -1;) {
+        if (option == 'o')
+            directory = optarg;
+        else if (option == JOB)
+            job = optarg;
+        else if (option == DURATION)
+            duration_ns = seconds_option(command, "--duration", optarg, 0.01, 1e8);
+        else if (option == INTERVAL)
+            watch.target.interval_ns = seconds_option(command, "--interval", optarg, 0.01, 3600);
+        quiet |= option == 'q';
+        watch.this_node |= option == THIS_NODE;
+        watch.target.no_perf |= option == NO_PERF;
+    }
+    if (optind == argc && !job)
+        return usage_error(command, "attach needs a process id, or --job and a Slurm job's");
+    if (same(directory, ""))
+        return usage_error(command, "-o needs a directory's name");
+    struct pool *pool = pool_create();
+    int status = watch_aim(&watch, command, argv + optind, job);
+    if (!status)
+        status = record(pool, &watch, directory, duration_ns, quiet);
+    free(watch.job);
+    pool_destroy(pool);
+    return status;
+}
+
+const struct command command_attach = {
+    .name = "attach",
+    .summary = "Record a running process and its descendants, or a Slurm job",
+    .usage = "PID|--job ID [OPTIONS]",
+    .options = "It ends after --duration, at Ctrl-C, or when they have; they run on unharmed.\n\n"
+               "      --job ID            a Slurm job's tasks, on all of its nodes\n"
+               "      --this-node         only those here, without srun\n"
+               "  -o, --output DIR        record into DIR; an existing recording is kept\n"
+               "      --duration SECONDS  for how long\n"
+               "      --interval SECONDS  sample at this rate, not from 0.05 s slowing to 2 s\n"
+               "      --no-perf           open no perf event\n"
+               "  -q, --quiet             print no verdict\n",
+    .run = run,
+};
