@@ -20,6 +20,7 @@ static struct {
     int (*group_size)(long, int *);
     int (*group_translate_ranks)(long, int, const int *, long, int *);
     int (*group_free)(long *);
+    int (*library_version)(char *, int *);
 } mpi;
 
 static bool usable;
@@ -37,6 +38,18 @@ void conversations_bind(const struct link_map *library)
     mpi.group_size = elf_lookup(library, "PMPI_Group_size");
     mpi.group_translate_ranks = elf_lookup(library, "PMPI_Group_translate_ranks");
     mpi.group_free = elf_lookup(library, "PMPI_Group_free");
+    mpi.library_version = elf_lookup(library, "PMPI_Get_library_version");
+}
+
+static const char *library_version(void)
+{
+    /* MPI_MAX_LIBRARY_VERSION_STRING is 8,192 in MPICH and the standard ABI, and less elsewhere. */
+    static char version[8192 + 1];
+    int length;
+    if (!mpi.library_version || mpi.library_version(version, &length))
+        return NULL;
+    version[255] = '\0';
+    return version;
 }
 
 void conversations_begin(void)
@@ -47,6 +60,7 @@ void conversations_begin(void)
     usable = true;
     routes_version += 2;
     struct letter letter = {.head = {.type = MESSAGE_MPI_WORLD, .world = {world_rank, world_size}}};
+    probe_attach(&letter, PART_NAME, library_version());
     if (probe_active())
         probe_send(&letter);
 }

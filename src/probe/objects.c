@@ -2,6 +2,7 @@
 
 #include "probe/mpi.h"
 #include "probe/probe.h"
+#include "probe/software.h"
 
 extern Elf64_Dyn own_dynamic[] __asm__("_DYNAMIC") __attribute__((visibility("hidden")));
 
@@ -132,6 +133,17 @@ static void report_libraries(const struct link_map *object)
     }
 }
 
+static int note_software(struct dl_phdr_info *object, size_t size, void *data)
+{
+    size_t *to_skip = data;
+    (void)size;
+    if (*to_skip)
+        --*to_skip;
+    else
+        software_add(object);
+    return 0;
+}
+
 struct scan {
     size_t position;
     size_t first_to_patch;
@@ -158,6 +170,8 @@ static int scan_object(struct dl_phdr_info *object, size_t size, void *data)
             }
         }
         report_libraries(first_new);
+        iterate(note_software, &(size_t){scan->first_to_patch});
+        software_send();
         enum mpi_presence presence = mpi_look_for(first_new);
         /* A program that marks regions has its signal handlers timed too. */
         if (presence == MPI_ABSENT &&

@@ -42,6 +42,8 @@ static const char allowed[][44] = {
     "MPIBIND_", "LIKWID_PIN=", "CUDA_VISIBLE_DEVICES=", "CUDA_DEVICE_ORDER=",
     "ROCR_VISIBLE_DEVICES=", "HIP_VISIBLE_DEVICES=", "ZE_AFFINITY_MASK=", "UCX_NET_DEVICES=",
     "NCCL_IB_HCA=", "NCCL_IGNORE_CPU_AFFINITY=",
+    /* Environment Modules and Lmod */
+    "LOADEDMODULES=",
 };
 /* clang-format on */
 

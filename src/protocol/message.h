@@ -25,12 +25,14 @@ enum message_type {
     MESSAGE_MOMENT,
     /* More libraries were loaded. Part: command, which holds their names. */
     MESSAGE_LIBRARIES,
-    /* MPI is initialised. */
+    /* MPI is initialised. Part: name (its version). */
     MESSAGE_MPI_WORLD,
     /* A thread has made a call log, or failed to. The recorder maps and unlinks it. */
     MESSAGE_CALL_LOG,
     /* Where a call site lies. Part: name (the object's path; empty for the program). */
     MESSAGE_SITE,
+    /* Objects that were loaded. Part: command, with a build id, a blank and a path for each. */
+    MESSAGE_SOFTWARE,
 };
 
 enum message_part {

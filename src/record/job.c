@@ -326,6 +326,7 @@ void job_clear(struct job *job)
     map_clear(&job->processes);
     map_clear(&job->threads);
     map_clear(&job->supervisors);
+    map_clear(&job->software);
     hwloc_bitmap_free(job->busy_cpus);
 }
 

@@ -82,6 +82,7 @@ struct job {
     struct map processes;   /* by pid */
     struct map threads;     /* by tid */
     struct map supervisors; /* pid to struct supervisor */
+    struct map software;    /* hashes of what software.c has stored */
     VEC(struct tracked_cgroup *) cgroups;
     struct words named_hosts;
     int64_t process_count, thread_count;

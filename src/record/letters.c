@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "protocol/describe.h"
 #include "record/job.h"
+#include "record/software.h"
 #include "sources/launcher.h"
 
 /* Python with its scientific stack loads about 500. */
@@ -253,8 +254,17 @@ static void take_libraries(const struct delivery *delivery)
     words_clear(&names);
 }
 
+static void take_software(const struct delivery *delivery)
+{
+    struct words entries = words_of(delivery, PART_COMMAND);
+    words_each (entry, &entries)
+        software_note_object(delivery->job, &delivery->process->row, *entry);
+    words_clear(&entries);
+}
+
 static void take_world(const struct delivery *delivery)
 {
+    software_note_mpi(delivery->job, &delivery->process->row, text_of(delivery, PART_NAME));
     delivery->process->row.world_rank = MAX(UNKNOWN, delivery->head->world.rank);
     delivery->process->row.world_size = MAX(UNKNOWN, delivery->head->world.size);
     delivery->process->dirty = true;
@@ -268,7 +278,7 @@ void job_read_letter(struct job *job, const struct letter *letter)
         [MESSAGE_REAPED] = take_end,         [MESSAGE_THREAD] = take_thread,
         [MESSAGE_THREAD_TIMES] = take_times, [MESSAGE_BIND] = take_bind,
         [MESSAGE_MOMENT] = take_moment,      [MESSAGE_LIBRARIES] = take_libraries,
-        [MESSAGE_MPI_WORLD] = take_world,
+        [MESSAGE_MPI_WORLD] = take_world,    [MESSAGE_SOFTWARE] = take_software,
     };
     const struct message *head = &letter->head;
     if (head->type >= COUNT_OF(handlers) || !handlers[head->type] || head->pid <= 0 ||

@@ -5,6 +5,7 @@
 
 #include "protocol/describe.h"
 #include "record/earlier.h"
+#include "record/software.h"
 
 /* Counting migrations doubles what a busy thread costs, so in a large job it is done in turns. */
 enum { FEW_THREADS = 32, MIGRATION_STRIDE = 16 };
@@ -191,6 +192,7 @@ static void check_program(const struct look *look, const struct task_stat *stat)
         job_set_program(look->job, process, stat->parent, &command, &variables);
         replace_string(&row->executable, executable);
         replace_string(&row->watched, reason ? reason : "outside");
+        software_note_program(look->job, row);
     }
     if (!row->name)
         row->name = xstrdup(stat->name);

@@ -83,6 +83,13 @@ struct stranger_row {
     char *name;
 };
 
+struct software_row {
+    char *program; /* the executable of the processes that it was seen in */
+    char *kind;    /* "program", "library" or "mpi" */
+    char *path;
+    char *version; /* a build id, or what MPI says it is */
+};
+
 struct call_row {
     int64_t id, thread;
     char *name;
@@ -238,6 +245,7 @@ enum table_id {
     TABLE_NUMA_NODES,
     TABLE_DEVICES,
     TABLE_POLICIES,
+    TABLE_SOFTWARE,
     TABLES,
 };
 

@@ -89,6 +89,11 @@ CREATE TABLE raw_devices (kind TEXT, name TEXT, pci TEXT, numa INTEGER, cpus TEX
 
 CREATE TABLE raw_policies (process INTEGER PRIMARY KEY, policy TEXT, allowed_nodes TEXT);
 
+-- What each program was made of. `version` is a build id, or for the kind 'mpi' what MPI says it is.
+CREATE TABLE raw_software (program TEXT, kind TEXT, path TEXT, version TEXT);
+
+CREATE VIEW software AS SELECT program, kind, path, version FROM raw_software;
+
 CREATE VIEW node AS
 SELECT (SELECT value FROM raw_facts WHERE name = 'host') AS host,
        (SELECT value FROM raw_facts WHERE name = 'kernel') AS kernel,

@@ -149,6 +149,10 @@ static const struct column devices[] = {C(kind), C(name), C(pci), C(numa), C(cpu
 static const struct column policies[] = {C(process), C(policy), C(allowed_nodes), {0}};
 #undef ROW
 
+#define ROW struct software_row
+static const struct column software[] = {C(program), C(kind), C(path), C(version), {0}};
+#undef ROW
+
 const struct table tables[TABLES] = {
     [TABLE_FACTS] = {"raw_facts", sizeof(struct fact_row), facts},
     [TABLE_CPUS] = {"raw_cpus", sizeof(struct cpu_row), cpus},
@@ -168,6 +172,7 @@ const struct table tables[TABLES] = {
     [TABLE_NUMA_NODES] = {"raw_numa_nodes", sizeof(struct numa_node_row), numa_nodes},
     [TABLE_DEVICES] = {"raw_devices", sizeof(struct device_row), devices},
     [TABLE_POLICIES] = {"raw_policies", sizeof(struct policy_row), policies},
+    [TABLE_SOFTWARE] = {"raw_software", sizeof(struct software_row), software},
 };
 
 void row_init(enum table_id table, void *row)
