@@ -42,12 +42,19 @@ add_custom_command(OUTPUT schema_sql.c DEPENDS src/store/schema.sql cmake/embed.
   COMMAND ${CMAKE_COMMAND} -DINPUT=${PROJECT_SOURCE_DIR}/src/store/schema.sql -DOUTPUT=schema_sql.c
           -DNAME=embedded_schema_sql -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM)
 
+file(GLOB web_sources CONFIGURE_DEPENDS web/page.* web/src/*.js)
+add_custom_command(OUTPUT page_html.c DEPENDS ${web_sources} cmake/page.cmake cmake/embed.cmake
+  COMMAND ${CMAKE_COMMAND} -DWEB=${PROJECT_SOURCE_DIR}/web -DOUTPUT=page.html
+          -P ${PROJECT_SOURCE_DIR}/cmake/page.cmake
+  COMMAND ${CMAKE_COMMAND} -DINPUT=page.html -DOUTPUT=page_html.c -DNAME=embedded_page_html
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM)
+
 set(probe_directory ${CMAKE_INSTALL_LIBDIR}/jobvet)
 file(RELATIVE_PATH probe_from_bindir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/jobvet)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/base/*.c src/sources/*.c src/store/*.c
   src/record/*.c src/analysis/*.c src/output/*.c src/workloads/*.c)
-add_library(core STATIC ${core_sources} ${protocol_sources} schema_sql.c)
+add_library(core STATIC ${core_sources} ${protocol_sources} schema_sql.c page_html.c)
 target_include_directories(core PUBLIC src include)
 target_compile_definitions(core PUBLIC JOBVET_VERSION="${PROJECT_VERSION}"
   PROBE_FROM_BINDIR="${probe_from_bindir}")

@@ -7,7 +7,7 @@ PYTEST = JOBVET_BUILD=$(BUILD) $(PYTHON) -B -m pytest -q
 SOURCES = $(shell find src include tests examples bench -name '*.[ch]')
 SCRIPTS = .ci/run scripts/* packaging/manual packaging/completion.bash tests/fuzz/run tests/lab/guest tests/lab/multinode tests/lab/slurm-lab
 
-.PHONY: all demo programs test test-sanitize test-lab test-install fuzz package lint format docs bench clean
+.PHONY: all demo programs test test-sanitize test-lab test-install test-web lint-web fuzz package lint format docs bench clean
 
 all:
 	@scripts/packages build
@@ -37,6 +37,18 @@ test-lab: programs
 test-install:
 	@scripts/packages build demo install
 	$(PYTEST) tests/install
+
+web/node_modules: web/package-lock.json
+	@command -v npm >/dev/null || scripts/packages node
+	cd web && npm ci --ignore-scripts
+	@touch $@
+
+test-web: programs web/node_modules
+	@scripts/packages web
+	$(PYTEST) tests/web
+
+lint-web: web/node_modules
+	cd web && npx eslint . && npx tsc
 
 fuzz:
 	@scripts/packages build fuzz

@@ -71,8 +71,10 @@ static json_t *thread_document(const struct scene *scene, const struct thread *t
                                                   setter_document(scene, thread, binding)));
     struct usage usage = usage_of_thread(scene, thread);
     return json_pack(
-        "{s:o, s:s, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "tid", json_count(row->tid),
-        "role", role_names[thread->role], "name", json_text(row->name), "library",
+        "{s:o, s:o, s:s, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "tid",
+        json_count(row->tid), "end_seconds",
+        json_seconds(row->end_ns < 0 ? UNKNOWN : offset_ns + row->end_ns), "role",
+        role_names[thread->role], "name", json_text(row->name), "library",
         json_text(row->start_library && *row->start_library ? row->start_library : NULL), "active",
         thread->active, "cpus", list_of(scene, thread->steady ? thread->steady->cpus : NULL),
         "bound_by", setter_document(scene, thread, thread->steady), "cpu_seconds",
@@ -130,13 +132,23 @@ static json_t *process_document(const struct scene *scene, const struct process 
     return document;
 }
 
+/* hwloc numbers cores in the order of the topology, and CPUs in the order of their cores. */
+static int64_t logical_number(const struct machine *machine, const struct cpu_row *cpu)
+{
+    int64_t before = 0;
+    vec_each (other, &machine->cpus)
+        before += other->core != cpu->core ? other->core < cpu->core : other->cpu < cpu->cpu;
+    return before;
+}
+
 json_t *node_document(const struct scene *first_scene)
 {
     const struct machine *machine = &first_scene->machine;
     json_t *cpus = json_array();
     vec_each (cpu, &machine->cpus)
         json_array_append_new(
-            cpus, json_pack("{s:o, s:o, s:o, s:o, s:o}", "cpu", json_count(cpu->cpu), "core",
+            cpus, json_pack("{s:o, s:o, s:o, s:o, s:o, s:o}", "cpu", json_count(cpu->cpu),
+                            "logical", json_count(logical_number(machine, cpu)), "core",
                             json_count(cpu->core), "cache", json_count(cpu->cache), "numa",
                             json_count(cpu->numa), "socket", json_count(cpu->package)));
     return json_pack("{s:o, s:o, s:o, s:{s:o, s:b, s:o, s:o}, s:[], s:[], s:i}", "host",

@@ -5,6 +5,7 @@
 struct place {
     const struct process *process;
     hwloc_const_bitmap_t cpus;
+    int64_t tid;
 };
 
 struct places {
@@ -45,7 +46,8 @@ static void add_places(const struct scene *scene, const struct process *process,
         const struct binding *binding =
             moment ? binding_at(thread, moment->time_ns) : thread->steady;
         if (exists && counts && binding)
-            *pool_add(scene->pool, &places->all) = (struct place){process, binding->cpus};
+            *pool_add(scene->pool, &places->all) =
+                (struct place){process, binding->cpus, thread->row->tid};
     }
 }
 
@@ -82,12 +84,16 @@ static json_t *snapshot_of(const struct scene *scene, const char *name)
         if (places.all.count == first)
             continue;
         hwloc_bitmap_t cpus = cpus_empty(scene->pool);
-        for (size_t i = first; i < places.all.count; i++)
+        json_t *tids = json_array();
+        for (size_t i = first; i < places.all.count; i++) {
             cpus_add(cpus, places.all.at[i].cpus);
-        json_array_append_new(
-            occupants, json_pack("{s:I, s:o, s:s, s:I}", "process", (json_int_t)process->id, "rank",
-                                 json_count(process->rank), "cpus", cpus_list(scene->pool, cpus),
-                                 "threads", (json_int_t)(places.all.count - first)));
+            json_array_append_new(tids, json_count(places.all.at[i].tid));
+        }
+        json_array_append_new(occupants,
+                              json_pack("{s:I, s:o, s:s, s:I, s:o}", "process",
+                                        (json_int_t)process->id, "rank", json_count(process->rank),
+                                        "cpus", cpus_list(scene->pool, cpus), "threads",
+                                        (json_int_t)(places.all.count - first), "tids", tids));
     }
     if (!places.all.count) {
         json_decref(occupants);

@@ -1,0 +1,65 @@
+// The parts of the report that the page reads: see docs/report-json.md and docs/web.md.
+
+/**
+ * @typedef {{value: number | null, unit?: string, scope?: string, source?: string, estimated?: boolean,
+ *   coverage?: number, unavailable?: string}} Metric
+ * @typedef {Record<string, Metric>} Metrics
+ * @typedef {Record<string, Record<string, string>>} Variables
+ * @typedef {{kind: string, text: string}} Setter
+ * @typedef {{seconds: number, cpus: string | null, by: Setter | null}} Binding
+ * @typedef {{tid: number, role: string, name: string | null, active: boolean, cpus: string | null,
+ *   bound_by: Setter | null, cpu_seconds: number | null, wait_seconds: number | null,
+ *   end_seconds: number | null, bindings: Binding[], metrics?: Metrics}} Thread
+ * @typedef {{policy: string | null, nodes: {node: number, bytes: number}[],
+ *   ran_on: {node: number, share: number}[]}} Memory
+ * @typedef {{id: number, step: number, pid: number, rank: number | null, name: string, line: string,
+ *   role: string, variables: Variables, snapshots: {name: string, seconds: number}[],
+ *   threads: Thread[], metrics: Metrics, memory?: Memory | null,
+ *   remote_memory_share: number | null}} Process
+ * @typedef {{cpu: number, logical: number, core: number | null, cache: number | null,
+ *   numa: number | null, socket: number | null}} Cpu
+ * @typedef {{kind: string, name: string, pci: string | null, numa: number | null,
+ *   cpus: string | null}} Device
+ * @typedef {{model: string | null, virtual: boolean, isolated: string, cpus: Cpu[],
+ *   devices?: Device[], numa_nodes?: {node: number, cpus: string, bytes: number | null}[]}} Topology
+ * @typedef {{name: string, occupants: {process: number, tids: number[]}[],
+ *   crowded_by_processes: string, crowded_by_threads: string}} Snapshot
+ * @typedef {{allowed_cpus: string, granted_cpus: string, snapshots: Snapshot[]}} Placement
+ * @typedef {(number | null)[]} Values
+ * @typedef {{name: string, unit: string, scope: string, subject: string, values: Values}} Line
+ * @typedef {{scope: string, name: string, metrics: Metrics}} Part
+ * @typedef {{id: string, title?: string, result: string, subject?: string | null,
+ *   found?: string | null, wanted?: string | null, reason?: string | null, fix?: string | null}} Check
+ * @typedef {{host: string, exemplar: string, topology: Topology, placements: Placement[],
+ *   processes: Process[], processes_omitted: number, metrics: Metrics, parts?: Part[],
+ *   series?: {start_seconds: number, seconds: number[], lines: Line[]},
+ *   audit?: {profile: string, checks: Check[]} | null}} Host
+ * @typedef {{id: string, severity: string, summary: string, evidence: string[], title: string | null,
+ *   explanation: string | null, processes: number[], hosts: string[], cpus?: string | null,
+ *   cause?: string, from_seconds?: number, to_seconds?: number,
+ *   fix?: {text: string | null, line?: string}}} Finding
+ * @typedef {{process: number, rank: number | null, name: string, count: number, total_ns: number,
+ *   p50_ns: number | null, p99_ns: number | null, p999_ns: number | null, max_ns: number,
+ *   histogram: [number, number, number][] | null}} Call
+ * @typedef {{process: number, rank: number | null, name: string, call: number | null, place: string,
+ *   start_ns: number, duration_ns: number, usual_ns: number | null, site: {text: string} | null,
+ *   counters: Record<string, number | boolean | null>}} Side
+ * @typedef {Side & {summary: string, incidental: boolean, chain: Side[],
+ *   root: {cause: string, task: string | null, linked_by: string | null},
+ *   parts: {cause: string, ns: number, evidence: string}[]}} Spike
+ * @typedef {{exemplar: string, hosts: string, count: number, differences: string[]}} Group
+ * @typedef {{name: string, path: string, build_id: string | null}} SoftwareFile
+ * @typedef {{name: string, headline: string, line: string, launches: string[], judged: boolean,
+ *   wall_seconds: number, steps: number, granted_cpus: number, hosts: string[], variables: Variables,
+ *   window?: {from_seconds: number, to_seconds: number | null} | null}} Job
+ * @typedef {{job: Job, findings: Finding[], metrics: Metrics, notes: {text: string}[], nodes: Host[],
+ *   nodes_omitted: number, left_out: string[], calls: Call[], spikes: Spike[], groups?: Group[],
+ *   latency: {spikes_kept: number, causes: {cause: string, count: number, ns: number}[]},
+ *   definitions?: Record<string, {title: string, meaning: string, group: string}>,
+ *   series?: {start_seconds: number, seconds: number[],
+ *     lines: {name: string, unit: string, min: Values, mean: Values, max: Values}[]},
+ *   software?: {programs: SoftwareFile[], libraries: SoftwareFile[], modules: string[] | null,
+ *     mpi: string[], kernels: string[]}}} Report
+ */
+
+export {};
