@@ -92,7 +92,7 @@ def make_template(nodes: int, ranks: int) -> sqlite3.Connection:
     insert(db, "sites", [dict(object="/home/ada/solver", object_offset=0x1234, symbol="residual", file="solver.c", line=88)])
     every = f"0-{ranks - 1}"
     facts = dict(form="inner", command='["./solver"]', variables=variables, closed=1, allowed_cpus=every, start_cpus="0", kernel="6.1.0", preloaded=1,
-                 mpi_timed=1, cpu_model="Generated CPU", ticks_per_second=SECOND, launcher_command='["srun","--cpu-bind=cores","./solver"]')
+                 mpi_timed=1, cpu_model="Generated CPU", ticks_per_second=SECOND)
     db.executemany("INSERT INTO raw_facts VALUES (?, ?)", facts.items())
     db.commit()
     return db

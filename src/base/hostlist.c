@@ -122,3 +122,13 @@ char *hostlist_fold(const struct words *hosts)
     words_clear(&sorted);
     return text_take(&text);
 }
+
+const char *hostlist_phrase(struct pool *pool, const struct words *hosts)
+{
+    enum { LONGEST = 60 };
+    char *list = pool_take(pool, hostlist_fold(hosts));
+    const char *comma = strlen(list) > LONGEST ? memrchr(list, ',', LONGEST) : NULL;
+    return comma
+               ? pool_printf(pool, "%.*s,... (%zu nodes)", (int)(comma - list), list, hosts->count)
+               : list;
+}

@@ -8,3 +8,6 @@ void hostlist_expand(struct words *hosts, const char *list);
 
 /* The folded list, sorted, for the caller to free. */
 char *hostlist_fold(const struct words *hosts);
+
+/* The same for a sentence: a long list is cut, with its size given. It belongs to the pool. */
+const char *hostlist_phrase(struct pool *pool, const struct words *hosts);

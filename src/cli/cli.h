@@ -17,8 +17,8 @@ struct command {
     int (*run)(const struct command *command, int argc, char **argv);
 };
 
-extern const struct command command_run, command_report, command_noise, command_explain,
-    command_doctor;
+extern const struct command command_run, command_report, command_export, command_noise,
+    command_explain, command_doctor;
 extern const struct command command_attach, command_top, command_numa, command_job_recorder;
 extern const struct command command_agent, command_recorder, command_spin;
 

@@ -4,6 +4,7 @@
 #include "analysis/document/report.h"
 #include "analysis/findings/finding.h"
 #include "cli/cli.h"
+#include "cli/progress.h"
 #include "output/numa.h"
 #include "output/text.h"
 
@@ -49,7 +50,7 @@ static int run(const struct command *command, int argc, char **argv)
                                             {"host", required_argument, NULL, 'H'},
                                             {"fail-on", required_argument, NULL, 'f'},
                                             {0}};
-    struct report_options wanted = {0};
+    struct report_options wanted = {.progress = show_progress};
     enum severity fail_on = SEVERITY_NONE;
     bool json = false;
     for (int option; (option = next_option(command, argc, argv, ":", options)) != -1;) {
@@ -70,6 +71,7 @@ static int run(const struct command *command, int argc, char **argv)
                            "report needs one recording: the directory that jobvet run made");
     if (wanted.to_ns && wanted.to_ns <= wanted.from_ns)
         return usage_error(command, "--to must be later than --from");
+    wanted.most_nodes = json ? 0 : TEXT_NODES;
     struct error error;
     json_t *report = report_create(argv[optind], &wanted, &error);
     if (!report) {

@@ -6,6 +6,7 @@
 #include "analysis/document/report.h"
 #include "cli/cli.h"
 #include "cli/launch.h"
+#include "cli/progress.h"
 #include "output/text.h"
 #include "protocol/ticket.h"
 #include "record/supervisor.h"
@@ -13,7 +14,9 @@
 static int print_verdict(const char *directory)
 {
     struct error error;
-    json_t *report = report_create(directory, &(struct report_options){0}, &error);
+    json_t *report = report_create(
+        directory, &(struct report_options){.most_nodes = TEXT_NODES, .progress = show_progress},
+        &error);
     if (!report) {
         complain("warning: %s", error.text);
         return 1;

@@ -37,7 +37,8 @@ static void print_calls(struct page *page, const json_t *report)
                    {"max", "max_ns", 80}};
     json_t *calls = json_copy(json_object_get(report, "calls"));
     json_sort(calls, by_total);
-    page_heading(page, "Calls, by total time");
+    page_heading(page, "Calls%s, by total time",
+                 json_get_int(report, "nodes_omitted") ? " on the nodes shown" : "");
     page_put(page, PLAIN, "rank call");
     page_right(page, 35, "count");
     for (size_t i = 0; i < COUNT_OF(columns); i++)

@@ -4,7 +4,7 @@
 #include "output/text.h"
 
 /* The JSON has them all. */
-enum { NODES_SHOWN = 4, PROCESSES_SHOWN = 32, THREADS_SHOWN = 32, CHANGES_SHOWN = 6 };
+enum { LAUNCHES_SHOWN = 4, PROCESSES_SHOWN = 32, THREADS_SHOWN = 32, CHANGES_SHOWN = 6 };
 
 enum { ROLE_AT = 12, CPUS_AT = 24, RAN_END = 45, WAITED_END = 54, MOVES_END = 61, SETTER_AT = 63 };
 
@@ -171,7 +171,7 @@ static void print_node(struct page *page, const json_t *node)
     if (json_get_bool(topology, "virtual"))
         page_line(page, 0, "This node runs under a hypervisor, so its topology may be inaccurate.");
     const json_t *placements = json_object_get(node, "placements");
-    for (size_t i = 0; i < MIN(json_array_size(placements), NODES_SHOWN); i++) {
+    for (size_t i = 0; i < MIN(json_array_size(placements), LAUNCHES_SHOWN); i++) {
         print_cpu_use(page, json_array_get(placements, i));
         print_map(page, node, json_array_get(placements, i));
     }
@@ -188,10 +188,14 @@ void print_placement(struct page *page, const json_t *report)
         if (!same(page_command(page, line), command))
             page_line(page, 2, "%s", page_command(page, line));
     print_variables(page, 14, json_object_get(job, "variables"), true);
-    const json_t *nodes = json_object_get(report, "nodes");
-    size_t shown = MIN(json_array_size(nodes), NODES_SHOWN);
-    for (size_t i = 0; i < shown; i++)
-        print_node(page, json_array_get(nodes, i));
+    print_groups(page, report);
+    size_t shown = 0;
+    json_each (node, json_object_get(report, "nodes")) {
+        if (!json_get_bool(node, "folded")) {
+            print_node(page, node);
+            shown++;
+        }
+    }
     size_t rest = json_array_size(json_object_get(job, "hosts")) - shown;
     if (rest) {
         page_newline(page);

@@ -20,7 +20,7 @@ static void print_headline(struct page *page, const json_t *job)
     if (ranks)
         text_printf(&text, "%lld rank%s x ", (long long)ranks, plural(ranks));
     text_printf(&text, "%lld thread%s on %s, %s, ", (long long)threads, plural(threads),
-                (char *)pool_take(page->pool, hostlist_fold(hosts)),
+                hostlist_phrase(page->pool, hosts),
                 format_duration(json_get_number(job, "wall_seconds")).text);
     if (json_has(job, "signal"))
         text_printf(&text, "signal %d (%s)", (int)json_get_int(job, "signal"),
@@ -29,6 +29,8 @@ static void print_headline(struct page *page, const json_t *job)
         text_printf(&text, "exit %d", (int)json_get_int(job, "exit_status"));
     else
         text_add(&text, "end not seen");
+    if (slurm_ending_phrase(job))
+        text_printf(&text, ": %s", slurm_ending_phrase(job));
     page_flow(page, BOLD, 8, "%s", text.at);
     page_newline(page);
     pool_take(page->pool, text.at);
@@ -182,5 +184,6 @@ void print_summary(struct page *page, const json_t *report, bool brief)
     print_findings(page, findings, brief);
     page_newline(page);
     print_figures(page, report);
+    print_slurm(page, json_object_get(report, "job"));
     print_notes(page, json_object_get(report, "notes"));
 }

@@ -3,6 +3,9 @@
 
 #include "output/page.h"
 
+/* The text shows no more nodes in detail, unless they are asked for. */
+enum { TEXT_NODES = 4 };
+
 /* summary.c: the verdict. In brief, notes of severity info take a line each. */
 void print_summary(struct page *page, const json_t *report, bool brief);
 void print_findings(struct page *page, const json_t *findings, bool brief);
@@ -10,6 +13,12 @@ void print_notes(struct page *page, const json_t *notes);
 
 /* placement.c: the launch, its variables, and each node's processes and threads. */
 void print_placement(struct page *page, const json_t *report);
+
+/* cluster.c: requested against used; the groups of like nodes; and why Slurm ended a job, or NULL.
+ */
+void print_slurm(struct page *page, const json_t *job);
+void print_groups(struct page *page, const json_t *report);
+const char *slurm_ending_phrase(const json_t *job);
 
 /* map.c: one entry of a node's "placements". */
 void print_map(struct page *page, const json_t *node, const json_t *placement);

@@ -12,6 +12,7 @@
 #include "record/directory.h"
 #include "record/meter.h"
 #include "record/node.h"
+#include "record/termination.h"
 #include "sources/topology.h"
 
 /* With the slowest sampling, this keeps what SIGKILL loses under 5 s. */
@@ -136,6 +137,7 @@ static int run(struct recorder *recorder, struct error *error)
         /* A batch system may kill us as soon as the last root that we know of has gone. */
         bool released =
             !held && (recorder->was_held || channel->settled != recorder->inbox->position);
+        released |= termination_store(&recorder->job);
         recorder->was_held = held;
         if (now >= due || released) {
             sample(recorder);
@@ -209,6 +211,8 @@ void record_until_done(const struct recorder_setup *setup, struct inbox *inbox,
     store_fact_int(store, "mpi_timed", !(setup->ticket.options & TICKET_NO_MPI));
     store_fact_int(store, "fixed_work", (setup->ticket.options & TICKET_FIXED_WORK) != 0);
     inbox_sweep();
+    if (!setup->attachment) /* which SIGTERM ends */
+        termination_watch(inbox->channel);
 
     if (run(&recorder, &error) == 0) {
         sample(&recorder);

@@ -6,6 +6,7 @@
 /* clang-format off */
 #define METERS(X) \
     X(load) \
+    X(slurm) \
     X(footprint) \
     X(numa) \
     X(memory)

@@ -89,9 +89,12 @@ class Scene:
             kinds.setdefault(kind, []).append([subject, *(None if rate is None else int(rate * time / SECOND) for rate in rates)])
         self.db.executemany("INSERT INTO raw_samples VALUES (?, ?, ?)", [(time, kind, json.dumps(rows)) for kind, rows in kinds.items()])
 
-    def report(self):
+    def save(self):
         for time in [*range(0, self.end, max(STEP, self.end // 20)), self.end]:
             self.sample(time)
         self.db.commit()
         self.db.close()
+
+    def report(self):
+        self.save()
         return self.user.report(self.directory)

@@ -170,8 +170,8 @@ static void word_subjects(struct notes *notes)
         for (size_t i = 0; subject < UNFINISHED && i < names->count; i++)
             text_printf(&list, "%s%s", i ? ", " : "",
                         i < NAMES_SHOWN ? names->at[i] : "and others");
-        const char *who =
-            pool_take(notes->pool, subject < UNFINISHED ? text_take(&list) : hostlist_fold(names));
+        const char *who = subject < UNFINISHED ? pool_take(notes->pool, text_take(&list))
+                                               : hostlist_phrase(notes->pool, names);
         const char *after = wordings[subject].after
                                 ? wordings[subject].after
                                 : pool_printf(notes->pool, "Shared memory for them failed: %s.",
@@ -195,8 +195,8 @@ json_t *notes_document(struct notes *notes, const struct launches *launches,
             : "A node failed, could not write, or has the directory on a disk of its own: copy its "
               "files here.";
     if (missing->count)
-        notes_add(notes, "missing-nodes", "Not reached: %s. %s",
-                  (char *)pool_take(pool, hostlist_fold(missing)), way_out);
+        notes_add(notes, "missing-nodes", "Not reached: %s. %s", hostlist_phrase(pool, missing),
+                  way_out);
     vec_each (step, &launches->steps) {
         hwloc_bitmap_t lacking = cpus_empty(pool);
         if (step->size > 0)

@@ -3,8 +3,9 @@
 #include <signal.h>
 #include <string.h>
 
+#include "analysis/cluster/cluster.h"
 #include "analysis/document/node.h"
-#include "analysis/document/notes.h"
+#include "analysis/document/roster.h"
 #include "analysis/document/section.h"
 #include "analysis/metrics/catalogue.h"
 #include "analysis/metrics/usage.h"
@@ -14,12 +15,6 @@
 
 enum { SCHEMA = 1, NODES_IN_DETAIL = 64 };
 
-struct file {
-    const char *path, *host;
-    int64_t start_ns;
-    bool is_head; /* it has the launcher, which the others' fixes need to know of */
-};
-
 /* What each scene adds to the job's own section. */
 struct outline {
     const char *name;
@@ -27,15 +22,18 @@ struct outline {
     int team;
     int64_t exit_status, signal;
     bool has_root, exit_unknown, closed, mpi_timed, judged;
-    double first_second, last_second, outer_seconds;
+    double first_second, last_second; /* by the nodes' wall clocks */
+    double outer_seconds, longest_node_seconds;
     struct window seen; /* what the nodes have of the span that was asked for */
     struct usage usage;
 };
 
 struct reporting {
     struct pool *pool;
-    VEC(struct file) files;
-    struct words *hosts, *wanted;
+    const struct report_options *options;
+    struct roster roster;
+    struct words *wanted;
+    struct cluster *cluster;
     struct launches launches;
     struct verdict *verdict;
     struct latency *latency;
@@ -44,55 +42,9 @@ struct reporting {
     struct window window;
     struct tally *tally;
     struct sections *sections;
-    int64_t last_id;
+    VEC(int64_t) node_numbers; /* the host number of each of `nodes` */
     json_t *nodes, *calls;
 };
-
-static int by_host_and_start(const void *left, const void *right)
-{
-    const struct file *a = left;
-    const struct file *b = right;
-    if (a->is_head != b->is_head)
-        return a->is_head ? -1 : 1;
-    return same(a->host, b->host) ? ORDER(a->start_ns, b->start_ns) : strverscmp(a->host, b->host);
-}
-
-/* The other files are of nodes that the outer form reached through the launcher. */
-static bool is_supervised(const struct store_reader *reader)
-{
-    return !same(store_get_fact(reader, "form"), "joined");
-}
-
-static int find_files(struct reporting *reporting, const char *directory, struct error *error)
-{
-    struct words *paths = pool_words(reporting->pool);
-    const char *head = NULL;
-    if (store_list(directory, paths, error) < 0)
-        return -1;
-    words_each (path, paths) {
-        struct pool *pool = pool_create();
-        struct store_reader *reader = store_open(pool, *path, error);
-        if (reader) {
-            struct file *file = pool_add(reporting->pool, &reporting->files);
-            *file = (struct file){
-                *path, pool_copy(reporting->pool, store_get_fact(reader, "host")),
-                store_get_fact_int(reader, "monotonic_start_ns") % (INT64_MAX / 16), false};
-            if (is_supervised(reader) && (!head || store_get_fact(reader, "launcher_command")))
-                head = file->host;
-        } else {
-            notes_add(reporting->notes, "unreadable", "Left out: %s.", error->text);
-            reporting->outline.closed = false;
-        }
-        pool_destroy(pool);
-    }
-    vec_each (file, &reporting->files)
-        file->is_head = same(file->host, head);
-    vec_sort(&reporting->files, by_host_and_start);
-    vec_each (file, &reporting->files)
-        if (file == reporting->files.at || !same(file->host, file[-1].host))
-            words_add(reporting->hosts, file->host);
-    return reporting->files.count ? 0 : -1;
-}
 
 static void learn_ending(struct outline *outline, const struct scene *scene,
                          const struct process *root)
@@ -100,7 +52,8 @@ static void learn_ending(struct outline *outline, const struct scene *scene,
     const struct process_row *row = root->row;
     if (same(store_get_fact(scene->reader, "form"), "outer"))
         outline->outer_seconds =
-            to_seconds((row->end_ns >= 0 ? row->end_ns : scene->end_ns) - row->start_ns);
+            MAX(outline->outer_seconds,
+                to_seconds((row->end_ns >= 0 ? row->end_ns : scene->end_ns) - row->start_ns));
     outline->has_root = true;
     outline->exit_unknown |= row->exit_status < 0 && row->signal < 0;
     /* When one rank fails, the launcher kills the rest; that one tells more. */
@@ -118,6 +71,8 @@ static void learn_outline(struct reporting *reporting, const struct scene *scene
     double start = to_seconds(store_get_fact_int(scene->reader, "unix_start_ns"));
     outline->first_second = outline->last_second > 0 ? MIN(outline->first_second, start) : start;
     outline->last_second = MAX(outline->last_second, start + to_seconds(scene->end_ns));
+    outline->longest_node_seconds =
+        MAX(outline->longest_node_seconds, to_seconds(scene->offset_ns + scene->end_ns));
     outline->closed &= store_get_fact(scene->reader, "closed") && !store_damage(scene->reader);
     outline->mpi_timed |= store_get_fact_int(scene->reader, "mpi_timed") > 0 &&
                           store_get_fact_int(scene->reader, "preloaded") > 0;
@@ -136,6 +91,9 @@ static void learn_outline(struct reporting *reporting, const struct scene *scene
         outline->team = MAX(outline->team, process->team);
         if (process->row->is_root > 0 && is_supervised(scene->reader))
             learn_ending(outline, scene, process);
+        else if (process->row->is_root > 0) /* A job outlasts the sbatch that submitted it. */
+            outline->outer_seconds =
+                MAX(outline->outer_seconds, to_seconds(scene->offset_ns + process->row->end_ns));
     }
 }
 
@@ -154,65 +112,144 @@ static void judge_scene(struct reporting *reporting, const struct scene *scene,
             (*rule)->judge_node(&inquiry);
 }
 
-static void report_host(struct reporting *reporting, const struct file *files, size_t count,
-                        int64_t host_number)
+/* A login node that only runs srun has granted the job nothing. */
+static bool only_launches(const scene_list *scenes)
 {
-    struct pool *pool = pool_create();
-    struct map *pids = pool_map(pool);
-    scene_list scenes = {0};
-    for (size_t i = 0; i < count; i++) {
-        struct error error;
-        struct store_reader *reader = store_open(pool, files[i].path, &error);
-        if (!reader) {
-            notes_add(reporting->notes, "unreadable", "Left out: %s.", error.text);
-            reporting->outline.closed = false;
-            continue;
-        }
-        int64_t offset_ns = MAX(0, files[i].start_ns - files->start_ns);
-        if (offset_ns >= reporting->window.to_ns)
-            continue;
-        struct scene *scene = *pool_add(pool, &scenes) =
-            scene_load(pool, reader, &reporting->last_id, offset_ns, reporting->window);
-        launches_learn(&reporting->launches, scene);
-        vec_each (process, &scene->processes)
-            map_put(pids, process->row->pid, pids);
-    }
-    bool detailed = reporting->wanted->count ? words_have(reporting->wanted, files->host)
-                                             : host_number < NODES_IN_DETAIL;
-    json_t *node = detailed && scenes.count ? node_document(scenes.at[0]) : NULL;
+    vec_each (scene, scenes)
+        vec_each (process, &(*scene)->processes)
+            if (process->is_worker && !process->is_launcher &&
+                (process->rank >= 0 || process->team))
+                return false;
+    return true;
+}
+
+static struct usage usage_of_node(struct pool *pool, const scene_list *scenes, double *seconds)
+{
     struct usage usage = {0};
     hwloc_bitmap_t granted = cpus_empty(pool);
     int64_t end_ns = 0;
-    vec_each (each, &scenes) {
+    vec_each (each, scenes) {
         const struct scene *scene = *each;
-        int64_t offset_ns = scene->offset_ns;
         struct usage part = usage_of_scene(scene);
-        usage_add(&usage, &part, offset_ns < end_ns);
-        end_ns = MAX(end_ns, offset_ns + scene->end_ns);
+        usage_add(&usage, &part, scene->offset_ns < end_ns);
+        end_ns = MAX(end_ns, scene->offset_ns + scene->end_ns);
         cpus_add(granted, scene->granted);
-        judge_scene(reporting, scene, pids);
-        latency_gather(reporting->latency, scene, host_number, offset_ns);
-        if (node) {
-            node_add_scene(node, scene, offset_ns);
-            calls_document(scene, reporting->calls);
-        }
-        notes_learn(reporting->notes, scene);
-        learn_outline(reporting, scene);
     }
     usage.cpus = cpus_count(granted);
-    if (node) {
-        int64_t from_ns = scenes.at[0]->start_ns;
-        json_put(node, "metrics", usage_metrics(&usage, "node", to_seconds(end_ns - from_ns), 1));
-        json_array_append_new(reporting->nodes, node);
+    *seconds = to_seconds(end_ns - scenes->at[0]->start_ns);
+    return usage;
+}
+
+/* Show a node to the sections; with `detailed`, its document too. */
+static void visit_node(struct reporting *reporting, struct sections *sections, struct visit *visit,
+                       size_t number, bool detailed)
+{
+    const struct report_options *options = reporting->options;
+    if (detailed) {
+        double seconds;
+        struct usage usage = usage_of_node(visit->pool, visit->scenes, &seconds);
+        visit->node = node_document(visit->scenes->at[0]);
+        vec_each (scene, visit->scenes) {
+            node_add_scene(visit->node, *scene, (*scene)->offset_ns);
+            if (!options->take_node)
+                calls_document(*scene, reporting->calls);
+        }
+        json_put(visit->node, "metrics", usage_metrics(&usage, "node", seconds, 1));
+        json_put(visit->node, "offset_seconds",
+                 json_seconds(reporting->roster.hosts.at[number].files->unix_start_ns -
+                              reporting->roster.unix_start_ns));
+    }
+    sections_add_node(sections, visit);
+    if (detailed && options->take_node) {
+        options->take_node(options->taker, visit->node);
+        json_decref(visit->node);
+    } else if (detailed) {
+        json_array_append_new(reporting->nodes, visit->node);
+        *pool_add(reporting->pool, &reporting->node_numbers) = (int64_t)number;
+    }
+}
+
+static void report_host(struct reporting *reporting, size_t number, bool detailed)
+{
+    struct pool *pool = pool_create();
+    struct map *pids = pool_map(pool);
+    scene_list scenes = roster_load(&reporting->roster, pool, number, reporting->window);
+    vec_each (scene, &scenes) {
+        launches_learn(&reporting->launches, *scene);
+        vec_each (process, &(*scene)->processes)
+            map_put(pids, process->row->pid, pids);
+    }
+    vec_each (scene, &scenes) {
+        judge_scene(reporting, *scene, pids);
+        latency_gather(reporting->latency, *scene, (int64_t)number, (*scene)->offset_ns);
+        notes_learn(reporting->notes, *scene);
+        learn_outline(reporting, *scene);
     }
     if (scenes.count) {
-        struct visit visit = {pool, &scenes, tally_of_node(pool, &scenes, 0, INT64_MAX), node,
+        struct visit visit = {pool, &scenes, tally_of_node(pool, &scenes, 0, INT64_MAX), NULL,
                               NULL};
-        sections_add_node(reporting->sections, &visit);
+        visit_node(reporting, reporting->sections, &visit, number, detailed);
         tally_add(reporting->tally, visit.tally);
+        cluster_learn(reporting->cluster, (int64_t)number, &scenes, visit.tally);
+        double seconds;
+        struct usage usage = usage_of_node(pool, &scenes, &seconds);
+        if (reporting->roster.hosts.count > 1 && only_launches(&scenes))
+            usage.cpus = 0;
+        usage_add(&reporting->outline.usage, &usage, true);
     }
-    usage_add(&reporting->outline.usage, &usage, true);
     pool_destroy(pool);
+}
+
+/* Which nodes stand for the rest is known only once all have been read, so those are read again. */
+static void add_in_detail(struct reporting *reporting, size_t number)
+{
+    struct pool *pool = pool_create();
+    scene_list scenes = roster_load(&reporting->roster, pool, number, reporting->window);
+    vec_each (scene, &scenes)
+        launches_set_steps(&reporting->launches, *scene);
+    if (scenes.count) {
+        struct visit visit = {pool, &scenes, tally_of_node(pool, &scenes, 0, INT64_MAX), NULL,
+                              NULL};
+        /* The job's own sections have counted this node already. */
+        visit_node(reporting, sections_create(pool, reporting->options), &visit, number, true);
+    }
+    pool_destroy(pool);
+}
+
+static void report_hosts(struct reporting *reporting)
+{
+    const struct report_options *options = reporting->options;
+    const struct roster *roster = &reporting->roster;
+    const struct words *wanted = reporting->wanted;
+    size_t most = options->most_nodes ? options->most_nodes : NODES_IN_DETAIL;
+    bool all = options->take_node || roster->hosts.count <= most;
+    for (size_t number = 0, done = 0; number < roster->hosts.count; number++) {
+        report_host(reporting, number,
+                    wanted->count ? words_have(wanted, roster->names->at[number]) : all);
+        done += roster->hosts.at[number].count;
+        if (options->progress)
+            options->progress(done, roster->files.count);
+    }
+    cluster_settle(reporting->cluster, reporting->latency);
+    hwloc_const_bitmap_t chosen =
+        cluster_choose(reporting->cluster, all || wanted->count ? 0 : most);
+    cpus_each (number, chosen)
+        add_in_detail(reporting, (size_t)number);
+    for (size_t i = 0; i < reporting->node_numbers.count; i++)
+        cluster_mark_node(reporting->cluster, reporting->node_numbers.at[i], wanted->count,
+                          json_array_get(reporting->nodes, i));
+}
+
+/* Wall clocks may differ between nodes, and are needed only to string steps together. */
+static double wall_seconds_of(const struct reporting *reporting)
+{
+    const struct outline *outline = &reporting->outline;
+    if (reporting->launches.outer)
+        return outline->outer_seconds;
+    vec_each (step, &reporting->launches.steps)
+        if ((size_t)step->hosts < reporting->roster.hosts.count)
+            return outline->last_second - outline->first_second;
+    return outline->longest_node_seconds;
 }
 
 static bool is_cut(const struct reporting *reporting)
@@ -226,8 +263,8 @@ static json_t *job_document(const struct reporting *reporting, const struct word
     const struct outline *outline = &reporting->outline;
     const struct launches *launches = &reporting->launches;
     bool failed = outline->exit_status > 0 || outline->signal > 0;
-    bool complete = outline->closed && !missing->count && rank_coverage(launches) >= 1 &&
-                    (failed || !outline->exit_unknown);
+    bool complete = outline->closed && reporting->roster.is_whole && !missing->count &&
+                    rank_coverage(launches) >= 1 && (failed || !outline->exit_unknown);
     json_t *lines = json_array();
     vec_each (line, &launches->lines)
         json_add_once(lines, json_words(line->command));
@@ -247,12 +284,13 @@ static json_t *job_document(const struct reporting *reporting, const struct word
                  ? json_pack("{s:o, s:o}", "from_seconds", json_seconds(outline->seen.from_ns),
                              "to_seconds", json_seconds(outline->seen.to_ns))
                  : json_null());
+    json_put(job, "unix_start_seconds", json_seconds(reporting->roster.unix_start_ns));
     json_put(job, "launch_lines", lines);
     json_put(job, "steps", json_integer((json_int_t)launches->steps.count));
     json_put(job, "ranks", json_integer(ranks));
     json_put(job, "threads_per_rank", json_integer(MAX(1, outline->team)));
     json_put(job, "granted_cpus", json_integer(outline->usage.cpus));
-    json_put(job, "hosts", json_words(reporting->hosts));
+    json_put(job, "hosts", json_words(reporting->roster.names));
     json_put(job, "missing_hosts", json_words(missing));
     json_put(job, "variables", nodes_extract_common_variables(reporting->nodes));
     return job;
@@ -265,6 +303,7 @@ static json_t *conclude(struct reporting *reporting)
     struct inquiry inquiry = {.pool = reporting->pool,
                               .launches = &reporting->launches,
                               .latency = reporting->latency,
+                              .cluster = reporting->cluster,
                               .tally = reporting->tally,
                               .verdict = reporting->verdict};
     for (const struct rule *const *rule = rules; (inquiry.rule = *rule); rule++)
@@ -274,9 +313,8 @@ static json_t *conclude(struct reporting *reporting)
 
     const struct outline *outline = &reporting->outline;
     const struct words *missing =
-        missing_hosts(reporting->pool, &reporting->launches, reporting->hosts);
-    double wall_seconds = reporting->launches.outer ? outline->outer_seconds
-                                                    : outline->last_second - outline->first_second;
+        missing_hosts(reporting->pool, &reporting->launches, reporting->roster.names);
+    double wall_seconds = wall_seconds_of(reporting);
     double coverage = rank_coverage(&reporting->launches);
     double seconds =
         is_cut(reporting) ? to_seconds(outline->seen.to_ns - outline->seen.from_ns) : wall_seconds;
@@ -292,10 +330,11 @@ static json_t *conclude(struct reporting *reporting)
                                verdict_document(reporting->verdict), "metrics", metrics);
     json_put(report, "notes",
              notes_document(reporting->notes, &reporting->launches, reporting->latency, missing));
+    json_put(report, "groups", cluster_document(reporting->cluster));
     json_object_set(report, "nodes", reporting->nodes);
-    json_put(
-        report, "nodes_omitted",
-        json_integer((json_int_t)(reporting->hosts->count - json_array_size(reporting->nodes))));
+    json_put(report, "nodes_omitted",
+             json_integer(
+                 (json_int_t)(reporting->roster.names->count - json_array_size(reporting->nodes))));
     json_object_set(report, "calls", reporting->calls);
     json_put(report, "latency", latency_document(reporting->latency));
     json_put(report, "spikes", spikes_document(reporting->latency));
@@ -306,20 +345,15 @@ static json_t *conclude(struct reporting *reporting)
 static json_t *read_all(struct reporting *reporting, struct error *error)
 {
     words_each (host, reporting->wanted) {
-        if (!words_have(reporting->hosts, *host)) {
+        if (!words_have(reporting->roster.names, *host)) {
             error_set(error, "the recording has no host %s; it has %s", *host,
-                      (char *)pool_take(reporting->pool, hostlist_fold(reporting->hosts)));
+                      (char *)pool_take(reporting->pool, hostlist_fold(reporting->roster.names)));
             return NULL;
         }
     }
-    reporting->launches.host_count = reporting->hosts->count;
-    reporting->latency = latency_create(reporting->pool, reporting->files.count);
-    const struct file *files = reporting->files.at;
-    for (size_t first = 0, end = 0, number = 0; first < reporting->files.count; first = end) {
-        while (end < reporting->files.count && same(files[end].host, files[first].host))
-            end++;
-        report_host(reporting, files + first, end - first, (int64_t)number++);
-    }
+    reporting->launches.host_count = reporting->roster.names->count;
+    reporting->latency = latency_create(reporting->pool, reporting->roster.files.count);
+    report_hosts(reporting);
     if (!reporting->launches.command)
         error_set(error, "the recording was removed while it was being read");
     else if (reporting->window.from_ns > 0 && !reporting->outline.seen.to_ns)
@@ -337,7 +371,8 @@ json_t *report_create(const char *directory, const struct report_options *option
     struct pool *pool = pool_create();
     struct reporting reporting = {
         .pool = pool,
-        .hosts = pool_words(pool),
+        .options = options,
+        .cluster = cluster_create(pool),
         .wanted = pool_words(pool),
         .verdict = verdict_create(pool),
         .notes = notes_create(pool),
@@ -350,8 +385,9 @@ json_t *report_create(const char *directory, const struct report_options *option
     };
     launches_init(&reporting.launches, pool);
     hostlist_expand(reporting.wanted, options->hosts);
-    json_t *report =
-        find_files(&reporting, directory, error) == 0 ? read_all(&reporting, error) : NULL;
+    json_t *report = roster_read(&reporting.roster, pool, directory, reporting.notes, error) == 0
+                         ? read_all(&reporting, error)
+                         : NULL;
     json_decref(reporting.nodes);
     json_decref(reporting.calls);
     pool_destroy(pool);

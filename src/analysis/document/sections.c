@@ -3,6 +3,7 @@
 /* clang-format off */
 #define SECTIONS(X) \
     X(figures) \
+    X(slurm) \
     X(attached) \
     X(numa) \
     X(series)

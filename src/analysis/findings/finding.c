@@ -221,8 +221,8 @@ static json_t *finish(struct pool *pool, const struct group *group)
     if (group->members > 1 && processes > 1) {
         const char *who = cpus_count(ranks) ? cpus_phrase(pool, "rank", ranks)
                                             : pool_printf(pool, "%d processes", processes);
-        const char *line = pool_printf(pool, "In all, this concerns %s on %s.", who,
-                                       (char *)pool_take(pool, hostlist_fold(hosts)));
+        const char *line =
+            pool_printf(pool, "In all, this concerns %s on %s.", who, hostlist_phrase(pool, hosts));
         json_array_append_new(json_object_get(document, "evidence"), json_text(line));
     }
     return json_incref(document);

@@ -18,6 +18,7 @@ enum severity severity_by_share(double share);
 /* Start-up has waiting of its own; what lasts less than this is not judged. */
 #define SHORTEST_JUDGED_SECONDS 0.5
 
+struct cluster;
 struct contentions;
 struct latency;
 struct tally;
@@ -30,6 +31,7 @@ struct inquiry {
     const struct map *pids_on_node; /* the job's, from all files of the scene's host */
     const struct contentions *contentions;
     const struct latency *latency;
+    const struct cluster *cluster;
     const struct tally *tally; /* of all the scene, or of the job */
     struct verdict *verdict;
     const struct rule *rule;

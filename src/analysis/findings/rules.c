@@ -19,6 +19,7 @@
     X(first_touch) \
     X(numa_balancing) \
     X(device_far) \
+    X(odd_node) \
     X(latency_noise) \
     X(mpi_imbalance) \
     X(spans_numa) \

@@ -22,19 +22,30 @@ static int64_t start_order_of(const struct scene *scene, const struct process *p
     return store_get_fact_int(scene->reader, "unix_start_ns") / 2 + process->row->start_ns / 2;
 }
 
-static int64_t step_for(struct launches *launches, const struct scene *scene,
-                        const struct process *process)
+static struct launch_step *step_of(struct launches *launches, const struct process *process)
 {
     const char *key = process->row->launch ? process->row->launch : "";
-    struct launch_step *step = NULL;
-    vec_each (known, &launches->steps)
-        if (same(known->key, key))
-            step = known;
-    if (!step) {
-        step = pool_add(launches->pool, &launches->steps);
-        *step = (struct launch_step){.key = pool_copy(launches->pool, key),
-                                     .ranks = cpus_empty(launches->pool)};
+    for (size_t i = launches->steps.count; i-- > 0;)
+        if (same(launches->steps.at[i].key, key))
+            return &launches->steps.at[i];
+    struct launch_step *step = pool_add(launches->pool, &launches->steps);
+    *step = (struct launch_step){.key = pool_copy(launches->pool, key),
+                                 .ranks = cpus_empty(launches->pool)};
+    return step;
+}
+
+void launches_set_steps(struct launches *launches, struct scene *scene)
+{
+    vec_each (process, &scene->processes) {
+        const struct launch_step *step = process->rank >= 0 ? step_of(launches, process) : NULL;
+        process->step = step ? step - launches->steps.at : 0;
     }
+}
+
+static void learn_rank(struct launches *launches, const struct scene *scene,
+                       const struct process *process)
+{
+    struct launch_step *step = &launches->steps.at[process->step];
     if (!same(step->last_host, scene->host)) {
         step->last_host = pool_copy(launches->pool, scene->host);
         if (step->hosts++ == 0 && same(process->row->launcher, "slurm"))
@@ -44,7 +55,6 @@ static int64_t step_for(struct launches *launches, const struct scene *scene,
     step->size =
         MIN(CPUS_LIMIT, MAX(step->size, MAX(process->row->size, process->row->world_size)));
     cpus_set(step->ranks, process->rank);
-    return step - launches->steps.at;
 }
 
 void launches_learn(struct launches *launches, struct scene *scene)
@@ -64,9 +74,11 @@ void launches_learn(struct launches *launches, struct scene *scene)
             keep(launches, above), launches->variables,
             pool_copy(launches->pool, store_get_fact(reader, "launcher_executable")), 0, false};
 
+    launches_set_steps(launches, scene);
     vec_each (process, &scene->processes) {
         const struct process_row *row = process->row;
-        process->step = process->rank >= 0 ? step_for(launches, scene, process) : 0;
+        if (process->rank >= 0)
+            learn_rank(launches, scene, process);
         bool is_command = listed(process->name, LAUNCHER_COMMANDS) &&
                           !(process->parent && process->parent->is_launcher);
         if (is_command)

@@ -37,6 +37,9 @@ void launches_init(struct launches *launches, struct pool *pool);
 /* Learn from a scene, and set its processes' steps. The scene with the launcher must come first. */
 void launches_learn(struct launches *launches, struct scene *scene);
 
+/* Only the latter, for a scene that is loaded once more. */
+void launches_set_steps(struct launches *launches, struct scene *scene);
+
 /* The line that started a process, or NULL. */
 const struct launch_line *launches_line_of(const struct launches *launches,
                                            const struct scene *scene,

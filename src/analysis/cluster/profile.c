@@ -1,0 +1,215 @@
+/* What is kept of a node in order to compare it with the others. */
+#include <string.h>
+
+#include "analysis/cluster/cluster.h"
+#include "analysis/metrics/catalogue.h"
+#include "analysis/model/roles.h"
+
+/* What the working processes of one rank have in common. */
+struct occupant {
+    const struct process *leader;
+    hwloc_bitmap_t cpus;
+};
+
+struct survey {
+    struct pool *pool;
+    VEC(struct occupant) occupants;
+    struct map *by_leader; /* those CPUs */
+    struct words *programs;
+    int threads[ROLES];
+    double run_seconds, wait_seconds;
+};
+
+struct cluster *cluster_create(struct pool *pool)
+{
+    struct cluster *cluster = pool_array(pool, 1, sizeof(*cluster));
+    *cluster = (struct cluster){.pool = pool,
+                                .by_number = pool_map(pool),
+                                .phrases = pool_map(pool),
+                                .tunings = pool_map(pool)};
+    return cluster;
+}
+
+static const char *intern(struct cluster *cluster, const char *phrase)
+{
+    int64_t key = (int64_t)hash_text(0, phrase);
+    if (!map_get(cluster->phrases, key))
+        map_put(cluster->phrases, key, pool_copy(cluster->pool, phrase));
+    return map_get(cluster->phrases, key);
+}
+
+/* UNKNOWN on a node without ranks. */
+static int64_t busiest_step(struct pool *pool, const scene_list *scenes)
+{
+    struct map *seconds_by_step = pool_map(pool);
+    int64_t busiest = UNKNOWN;
+    double most = -1;
+    vec_each (scene, scenes) {
+        vec_each (process, &(*scene)->processes) {
+            if (process->rank < 0 || !process->is_worker)
+                continue;
+            double *seconds = map_get(seconds_by_step, process->step);
+            if (!seconds)
+                map_put(seconds_by_step, process->step,
+                        seconds = pool_array(pool, 1, sizeof(double)));
+            *seconds += to_seconds(MAX(0, scene_rise(*scene, process->series, PROCESS_CPU_NS)));
+            if (*seconds > most) {
+                most = *seconds;
+                busiest = process->step;
+            }
+        }
+    }
+    return busiest;
+}
+
+static void survey_process(struct survey *survey, const struct process *process)
+{
+    hwloc_bitmap_t cpus = map_get(survey->by_leader, process->leader->id);
+    if (!cpus) {
+        map_put(survey->by_leader, process->leader->id, cpus = cpus_empty(survey->pool));
+        *pool_add(survey->pool, &survey->occupants) = (struct occupant){process->leader, cpus};
+    }
+    if (!words_have(survey->programs, process->name))
+        words_add(survey->programs, process->name);
+    vec_each (each, &process->threads) {
+        const struct thread *thread = *each;
+        /* Helpers, and threads that only sleep, come and go with a rank's part in start-up. */
+        if (is_helper(thread->role) || !(thread->active || thread->role <= ROLE_BLAS))
+            continue;
+        survey->threads[thread->role]++;
+        if (thread->steady)
+            cpus_add(cpus, thread->steady->cpus);
+        if (thread->active && thread->wait_ns >= 0) {
+            survey->run_seconds += to_seconds(MAX(0, thread->run_ns));
+            survey->wait_seconds += to_seconds(thread->wait_ns);
+        }
+    }
+}
+
+static const char *hardware_phrase(const struct scene *scene)
+{
+    const struct machine *machine = &scene->machine;
+    const char *model = store_get_fact(scene->reader, "cpu_model");
+    int cpus = cpus_count(machine->online);
+    int cores = machine_core_count(machine, machine->online);
+    int numa_nodes = cpus_count(machine_numa_nodes(machine, machine->online));
+    if (!cpus)
+        return "unknown hardware";
+    return pool_printf(scene->pool, "%d CPU%s in %d core%s and %d NUMA node%s%s%s%s", cpus,
+                       plural(cpus), cores, plural(cores), numa_nodes, plural(numa_nodes),
+                       model ? " (" : "", model ? model : "", model ? ")" : "");
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static const char *program_phrase(struct survey *survey)
+{
+    enum { NAMED = 3 };
+    struct text text = {0};
+    vec_sort(survey->programs, by_name);
+    for (size_t i = 0; i < MIN(survey->programs->count, NAMED + 1); i++)
+        text_printf(&text, "%s%s", i ? " and " : "",
+                    i < NAMED ? survey->programs->at[i] : "others");
+    return pool_take(survey->pool, text_take(&text));
+}
+
+static const char *threads_phrase(const struct survey *survey)
+{
+    struct text text = {0};
+    double all = 0;
+    for (enum role role = 0; role < ROLES; role++) {
+        double each = survey->threads[role] / (double)survey->occupants.count;
+        all += each;
+        if (survey->threads[role])
+            text_printf(&text, "%s%.3g %s", text.length ? " + " : "", each, role_names[role]);
+    }
+    text_printf(&text, "%sthread%s per rank", text.length ? " " : "no ", all == 1 ? "" : "s");
+    return pool_take(survey->pool, text_take(&text));
+}
+
+static void describe_bindings(struct cluster *cluster, struct profile *profile,
+                              const struct survey *survey)
+{
+    hwloc_bitmap_t all = cpus_empty(survey->pool);
+    int fewest = CPUS_LIMIT;
+    int most = 0;
+    int sum = 0;
+    vec_each (occupant, &survey->occupants) {
+        int count = cpus_count(occupant->cpus);
+        fewest = MIN(fewest, count);
+        most = MAX(most, count);
+        sum = MIN(sum + count, CPUS_LIMIT);
+        cpus_add(all, occupant->cpus);
+        profile->bindings =
+            hash_text(hash_text(profile->bindings, ";"), cpus_list(survey->pool, occupant->cpus));
+    }
+    const char *width = fewest < most ? pool_printf(survey->pool, "%d to %d CPUs", fewest, most)
+                                      : pool_printf(survey->pool, "%d CPU%s", most, plural(most));
+    profile->traits[TRAIT_BINDING] =
+        intern(cluster, pool_printf(survey->pool, "%s per rank%s", width,
+                                    sum > cpus_count(all) ? ", shared" : ""));
+    profile->traits[TRAIT_CPUS] = intern(cluster, cpus_phrase(survey->pool, "CPU", all));
+}
+
+static int by_rank(const void *a, const void *b)
+{
+    return ORDER(((const struct occupant *)a)->leader->rank,
+                 ((const struct occupant *)b)->leader->rank);
+}
+
+static void describe_ranks(struct cluster *cluster, struct profile *profile, struct survey *survey)
+{
+    size_t count = survey->occupants.count;
+    profile->traits[TRAIT_RANKS] = intern(
+        cluster, count ? pool_printf(survey->pool, "%zu rank%s", count, plural((int64_t)count))
+                       : "no ranks");
+    if (!count)
+        return;
+    vec_sort(&survey->occupants, by_rank);
+    vec_each (occupant, &survey->occupants)
+        *pool_add(cluster->pool, &profile->ranks) =
+            (struct member){occupant->leader->id, occupant->leader->rank};
+    profile->traits[TRAIT_PROGRAM] = intern(cluster, program_phrase(survey));
+    profile->traits[TRAIT_THREADS] = intern(cluster, threads_phrase(survey));
+    describe_bindings(cluster, profile, survey);
+    if (survey->run_seconds > 0)
+        profile->lost_share = survey->wait_seconds / (survey->run_seconds + survey->wait_seconds);
+}
+
+void cluster_learn(struct cluster *cluster, int64_t host_number, const scene_list *scenes,
+                   const struct tally *tally)
+{
+    const struct scene *first = scenes->at[0];
+    struct pool *pool = first->pool;
+    struct metric clock = metric_named(tally, "clock_hertz");
+    struct profile *profile = pool_array(cluster->pool, 1, sizeof(*profile));
+    *profile = (struct profile){.host = pool_copy(cluster->pool, first->host),
+                                .host_number = host_number,
+                                .step = busiest_step(pool, scenes),
+                                .traits[TRAIT_HARDWARE] = intern(cluster, hardware_phrase(first)),
+                                .is_audit = true,
+                                .clock_hertz = clock.unavailable ? -1 : clock.value,
+                                .lost_share = -1,
+                                .mpi_share = -1};
+    struct survey survey = {
+        .pool = pool, .by_leader = pool_map(pool), .programs = pool_words(pool)};
+    vec_each (scene, scenes) {
+        profile->is_audit &= same(store_get_fact((*scene)->reader, "form"), "audit");
+        profile->scheduled |= (*scene)->scheduled;
+        vec_each (process, &(*scene)->processes) {
+            if (process->rank < 0 || !process->is_worker || process->step != profile->step)
+                continue;
+            survey_process(&survey, process);
+            profile->seconds =
+                MAX(profile->seconds,
+                    scene_overlap_seconds(*scene, process->row->start_ns, process->row->end_ns));
+        }
+    }
+    if (!profile->is_audit)
+        describe_ranks(cluster, profile, &survey);
+    *pool_add(cluster->pool, &cluster->profiles) = profile;
+    map_put(cluster->by_number, host_number, profile);
+}

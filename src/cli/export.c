@@ -1,0 +1,74 @@
+#include <unistd.h>
+
+#include "analysis/document/report.h"
+#include "cli/cli.h"
+#include "cli/progress.h"
+#include "output/export/export.h"
+
+static const struct export_format *format_named(const char *name)
+{
+    static const struct export_format *const formats[] = {&export_csv, &export_trace,
+                                                          &export_prometheus};
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (same(name, formats[i]->name))
+            return formats[i];
+    return NULL;
+}
+
+static int export(const char *directory, const struct export_format *format,
+                  struct report_options *wanted)
+{
+    struct pool *pool = pool_create();
+    struct error error;
+    wanted->series = format->needs_series;
+    wanted->take_node = format->add_node;
+    wanted->taker = format->create(pool, stdout);
+    wanted->progress = isatty(STDOUT_FILENO) ? NULL : show_progress;
+    json_t *report = report_create(directory, wanted, &error);
+    if (report)
+        format->finish(wanted->taker, report);
+    else
+        complain("%s", error.text);
+    /* No format has a place for what is missing from it. */
+    json_each (note, json_object_get(report, "notes"))
+        if (listed(json_get_text(note, "id"), "unreadable damaged missing-nodes incomplete"))
+            complain("warning: %s", json_get_text(note, "text"));
+    int status = report ? finish_output(0) : EXIT_BAD_INPUT;
+    json_decref(report);
+    pool_destroy(pool);
+    return status;
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"format", required_argument, NULL, 'f'}, {"host", required_argument, NULL, 'H'}, {0}};
+    struct report_options wanted = {0};
+    const struct export_format *format = NULL;
+    for (int option; (option = next_option(command, argc, argv, ":", options)) != -1;) {
+        if (option == 'H')
+            wanted.hosts = optarg;
+        if (option == 'f' && !(format = format_named(optarg)))
+            return usage_error(command, "--format takes csv, trace or prometheus, not '%s'",
+                               optarg);
+    }
+    if (argc - optind != 1)
+        return usage_error(command,
+                           "export needs one recording: the directory that jobvet run made");
+    if (!format)
+        return usage_error(command, "export needs --format csv, trace or prometheus");
+    return export(argv[optind], format, &wanted);
+}
+
+const struct command command_export = {
+    .name = "export",
+    .summary = "Write a recording to stdout for other tools",
+    .usage = "DIR --format FORMAT [--host LIST]",
+    .options = "\n"
+               "      --format FORMAT  csv: every figure and time series, a row for each value\n"
+               "                       trace: metrics, spikes and bindings on one timeline,\n"
+               "                       for Perfetto\n"
+               "                       prometheus: the totals, for the textfile collector\n"
+               "      --host LIST      only these nodes, such as n[01-04]\n",
+    .run = run,
+};

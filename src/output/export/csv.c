@@ -1,0 +1,109 @@
+/* RFC 4180, in long form: one row for each figure, and for each point of a time series. */
+#include <string.h>
+
+#include "output/export/export.h"
+
+#define HEADER "kind,seconds,host,scope,process,rank,program,subject,metric,value,unit\r\n"
+
+struct csv {
+    FILE *stream;
+    bool started;
+    const json_t *seconds; /* of the node being written */
+};
+
+/* Spreadsheets evaluate such a cell, quoted or not; some skip white space first, and some take the
+ * full-width forms of these signs too. */
+static bool starts_like_formula(const char *text)
+{
+    static const char *const signs[] = {"=", "+", "-", "@", "＝", "＋", "－", "＠"};
+    const char *visible = text + strspn(text, " \t\r\n");
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (starts_with(visible, signs[i]))
+            return true;
+    return *text == '\t' || *text == '\r';
+}
+
+static void put_text(FILE *stream, const char *text, const char *end)
+{
+    /* Semicolons and tabs separate cells where the comma is a decimal sign. */
+    bool quoted = text && strpbrk(text, ",\"\r\n;\t");
+    fputs(quoted ? "\"" : "", stream);
+    fputs(text && starts_like_formula(text) ? "'" : "", stream);
+    for (; text && *text; text++) {
+        if (*text == '"')
+            fputc('"', stream);
+        fputc(*text, stream);
+    }
+    fputs(quoted ? "\"" : "", stream);
+    fputs(end, stream);
+}
+
+static void put_number(FILE *stream, const json_t *number)
+{
+    if (json_is_integer(number))
+        fprintf(stream, "%lld", (long long)json_integer_value(number));
+    else if (json_is_real(number))
+        fprintf(stream, "%.15g", json_real_value(number));
+    fputc(',', stream);
+}
+
+/* `seconds` is NULL for a figure of the whole run. */
+static void put_row(struct csv *csv, const json_t *seconds, const struct export_subject *subject,
+                    const char *metric, const json_t *value, const char *unit)
+{
+    FILE *stream = csv->stream;
+    if (!csv->started)
+        fputs(HEADER, stream);
+    csv->started = true;
+    fputs(seconds ? "sample," : "total,", stream);
+    put_number(stream, seconds);
+    put_text(stream, subject->host, ",");
+    put_text(stream, subject->scope, ",");
+    put_number(stream, json_object_get(subject->process, "id"));
+    put_number(stream, json_object_get(subject->process, "rank"));
+    put_text(stream, json_get_text(subject->process, "name"), ",");
+    put_text(stream, subject->name, ",");
+    put_text(stream, metric, ",");
+    put_number(stream, value);
+    put_text(stream, unit, "\r\n");
+}
+
+static void put_totals(void *state, const struct export_subject *subject, const json_t *metrics)
+{
+    const char *name;
+    json_t *metric;
+    json_object_foreach ((json_t *)metrics, name, metric)
+        put_row(state, NULL, subject, name, json_object_get(metric, "value"),
+                json_get_text(metric, "unit"));
+}
+
+static void put_line(void *state, const struct export_subject *subject, const json_t *line)
+{
+    struct csv *csv = state;
+    for (size_t i = 0; i < json_array_size(csv->seconds); i++)
+        put_row(csv, json_array_get(csv->seconds, i), subject, json_get_text(line, "name"),
+                json_array_get(json_object_get(line, "values"), i), json_get_text(line, "unit"));
+}
+
+static void *create(struct pool *pool, FILE *stream)
+{
+    struct csv *csv = pool_array(pool, 1, sizeof(*csv));
+    csv->stream = stream;
+    return csv;
+}
+
+static void add_node(void *state, const json_t *node)
+{
+    struct csv *csv = state;
+    csv->seconds = json_object_get(json_object_get(node, "series"), "seconds");
+    export_each_total(node, put_totals, csv);
+    export_each_line(node, put_line, csv);
+}
+
+static void finish(void *state, const json_t *report)
+{
+    put_totals(state, &(struct export_subject){.scope = "job"}, json_object_get(report, "metrics"));
+}
+
+const struct export_format export_csv = {
+    .name = "csv", .needs_series = true, .create = create, .add_node = add_node, .finish = finish};
