@@ -37,7 +37,7 @@ static long missing(long a, long b, long c, long d, long e, long f)
 
 file_function *files_find_real(void **cache, const char *name, file_function *fallback)
 {
-    void *found = objects_find_next(name);
+    file_function *found = objects_find_next(name);
     file_function *real = found ? found : fallback ? fallback : missing;
     __atomic_store_n(cache, (void *)real, __ATOMIC_RELAXED);
     return real;

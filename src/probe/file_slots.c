@@ -66,8 +66,11 @@ _Atomic uint64_t *volume_counts(unsigned volume)
     struct volume *own = &volumes[volume];
     struct file_slot *slot = &channel->files.slots[own->slot];
     /* After a fork the slot is the parent's. Two threads may each take one; both are read. */
-    if (!own->slot || (slot->owner != probe.pid && slot->owner != FILE_OWNER_COMMON))
-        slot = &channel->files.slots[own->slot = (uint16_t)take_slot(&channel->files, own->device)];
+    if (!own->slot || (slot->owner != probe.pid && slot->owner != FILE_OWNER_COMMON)) {
+        unsigned index = take_slot(&channel->files, own->device);
+        own->slot = (uint16_t)index;
+        slot = &channel->files.slots[index];
+    }
     if (!slot->mount && mounts[volume])
         slot->mount = mounts[volume];
     return slot->counts;
