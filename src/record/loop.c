@@ -204,10 +204,11 @@ void record_until_done(const struct recorder_setup *setup, struct inbox *inbox,
     job_init(&recorder.job, store, start_ns);
     job_begin(&recorder.job, outset);
     recorder.node = node_create(store, start_ns);
-    recorder.meters = meters_create(&recorder.job, setup->ticket.options & TICKET_NO_PERF);
+    bool preloaded = inbox->lock >= 0 && !(setup->ticket.options & TICKET_NO_PRELOAD);
+    recorder.meters = meters_create(&recorder.job, inbox->channel,
+                                    setup->ticket.options & TICKET_NO_PERF, preloaded);
     recorder.calls = calls_create(&recorder.job, &setup->ticket, under_hypervisor(&live_system));
-    store_fact_int(store, "preloaded",
-                   inbox->lock >= 0 && !(setup->ticket.options & TICKET_NO_PRELOAD));
+    store_fact_int(store, "preloaded", preloaded);
     store_fact_int(store, "mpi_timed", !(setup->ticket.options & TICKET_NO_MPI));
     store_fact_int(store, "fixed_work", (setup->ticket.options & TICKET_FIXED_WORK) != 0);
     inbox_sweep();

@@ -2,6 +2,7 @@
  * the list in meters.c. */
 #pragma once
 
+#include "protocol/channel.h"
 #include "record/gauge.h"
 #include "record/job.h"
 
@@ -10,7 +11,8 @@ struct meter_setup {
     const struct sysroot *root; /* for the node's files; the job's own are always the live ones */
     struct job *job;
     struct gauges *gauges;
-    bool no_perf;
+    struct channel *channel;
+    bool no_perf, preloaded;
 };
 
 /* One line of `jobvet doctor`. */
@@ -43,7 +45,8 @@ struct sysroot meters_root(void);
 
 struct meters;
 
-struct meters *meters_create(struct job *job, bool no_perf);
+struct meters *meters_create(struct job *job, struct channel *channel, bool no_perf,
+                             bool preloaded);
 void meters_destroy(struct meters *meters);
 void meters_read_letter(struct meters *meters, const struct letter *letter);
 void meters_sample(struct meters *meters, int64_t time_ns);

@@ -9,7 +9,12 @@
     X(slurm) \
     X(footprint) \
     X(numa) \
-    X(memory)
+    X(memory) \
+    X(files) \
+    X(unprobed_io) \
+    X(storage) \
+    X(network) \
+    X(gpus)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct meter meter_##name;
@@ -40,11 +45,12 @@ static void process_ends(void *data, struct tracked_process *process)
             all_meters[i]->process_ends(meters->states[i], process);
 }
 
-struct meters *meters_create(struct job *job, bool no_perf)
+struct meters *meters_create(struct job *job, struct channel *channel, bool no_perf, bool preloaded)
 {
     struct meters *meters = xcalloc(1, sizeof(*meters));
     meters->root = meters_root();
-    meters->setup = (struct meter_setup){&meters->root, job, gauges_create(job->store), no_perf};
+    meters->setup = (struct meter_setup){&meters->root, job,     gauges_create(job->store),
+                                         channel,       no_perf, preloaded};
     gauges_set_time(meters->setup.gauges, job_time(job, monotonic_ns()));
     for (size_t i = 0; i < METER_COUNT; i++)
         meters->states[i] = all_meters[i]->create(&meters->setup);

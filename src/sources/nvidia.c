@@ -228,4 +228,5 @@ void nvidia_read(const struct sysroot *root, struct readings *readings)
     vec_each (gpu, &nvml->gpus)
         read_gpu(nvml, readings, gpu);
     readings->absent = nvml->library ? nvml->failure : NO_GPU_DRIVER;
+    readings->is_final = !nvml->gpus.count;
 }

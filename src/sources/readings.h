@@ -26,6 +26,7 @@ struct readings {
     VEC(struct reading) all;
     VEC(struct part_fact) facts;
     const char *absent; /* why there are none */
+    bool is_final;      /* and no later pass will find any */
 
     /* For the source to keep things in from one pass to the next. */
     struct pool *lasting;

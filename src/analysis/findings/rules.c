@@ -20,6 +20,11 @@
     X(numa_balancing) \
     X(device_far) \
     X(odd_node) \
+    X(gpu_shared) \
+    X(gpu_unused) \
+    X(gpu_throttled) \
+    X(metadata_storm) \
+    X(io_bound) \
     X(latency_noise) \
     X(mpi_imbalance) \
     X(spans_numa) \

@@ -5,7 +5,10 @@
     X(cpu) \
     X(memory) \
     X(numa) \
-    X(mpi)
+    X(mpi) \
+    X(network) \
+    X(files) \
+    X(gpus)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct metric_group metrics_##name;

@@ -75,7 +75,7 @@ static struct reading read_counter(const struct gauge_track *gauge, struct span 
                               .area = rise_of(gauge, gauge->column, span)};
     double blind = gauge->is_stored ? rise_of(gauge, GAUGE_BLIND_NS, span) / 1e9 : 0;
     /* What a task did before its gauge was made is in the first reading. */
-    if (gauge->process && blind <= 0)
+    if ((gauge->process || gauge->flags & GAUGE_OF_JOB) && blind <= 0)
         reading.seconds = MAX(reading.seconds, 1e-9);
     reading.sighted_seconds = MAX(0, reading.seconds - blind);
     reading.known = series_at(gauge->series, gauge->column, span.to_ns) >= 0 &&
