@@ -10,6 +10,11 @@
     X(footprint) \
     X(numa) \
     X(memory) \
+    X(counters) \
+    X(clocks) \
+    X(sockets) \
+    X(resctrl) \
+    X(power) \
     X(files) \
     X(unprobed_io) \
     X(storage) \

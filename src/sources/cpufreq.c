@@ -37,3 +37,12 @@ struct cpu_clock cpu_clock_read(const struct sysroot *root, int cpu)
         .throttlings = core < 0 ? -1 : core + package,
     };
 }
+
+hwloc_bitmap_t quiet_cpus(struct pool *pool, const struct sysroot *root)
+{
+    const char *isolated = pool_take(pool, sysroot_read(root, "/sys/devices/system/cpu/isolated"));
+    const char *tickless = pool_take(pool, sysroot_read(root, "/sys/devices/system/cpu/nohz_full"));
+    hwloc_bitmap_t cpus = cpus_parse(pool, isolated);
+    cpus_add(cpus, cpus_parse(pool, tickless));
+    return cpus;
+}

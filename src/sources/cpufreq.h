@@ -1,6 +1,7 @@
 /* A CPU's clock and what holds it down, as any user may read them. */
 #pragma once
 
+#include "base/cpus.h"
 #include "base/sysroot.h"
 
 /* Each is -1 where the kernel does not say, as for a CPU that is offline. */
@@ -12,3 +13,6 @@ struct cpu_clock {
 };
 
 struct cpu_clock cpu_clock_read(const struct sysroot *root, int cpu);
+
+/* The CPUs that an administrator has freed from the scheduler or its tick. */
+hwloc_bitmap_t quiet_cpus(struct pool *pool, const struct sysroot *root);

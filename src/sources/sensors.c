@@ -94,11 +94,12 @@ static void find_powercap(struct search *search)
 
 static void offer_cray(struct search *search, enum sensed kind, const char *file)
 {
-    offer(search, (struct sensor){.kind = kind,
-                                  .socket = WHOLE_NODE,
-                                  .source = "pm_counters",
-                                  .path = pool_printf(search->pool, "/sys/cray/pm_counters/%s", file),
-                                  .scale = 1});
+    offer(search,
+          (struct sensor){.kind = kind,
+                          .socket = WHOLE_NODE,
+                          .source = "pm_counters",
+                          .path = pool_printf(search->pool, "/sys/cray/pm_counters/%s", file),
+                          .scale = 1});
 }
 
 /* ACPI's meter is the node's, except on Grace, which has several for each socket. */
@@ -155,12 +156,12 @@ static void find_uncore(struct search *search)
 {
     words_each (entry, entries_of(search, UNCORE))
         if (starts_with(*entry, "package_"))
-            offer(search, (struct sensor){
-                              .kind = SENSED_UNCORE_HERTZ,
-                              .socket = number_after(*entry, "package_"),
-                              .source = "intel_uncore_frequency",
-                              .path = pool_printf(search->pool, UNCORE "/%s/current_freq_khz", *entry),
-                              .scale = 1e3});
+            offer(search, (struct sensor){.kind = SENSED_UNCORE_HERTZ,
+                                          .socket = number_after(*entry, "package_"),
+                                          .source = "intel_uncore_frequency",
+                                          .path = pool_printf(
+                                              search->pool, UNCORE "/%s/current_freq_khz", *entry),
+                                          .scale = 1e3});
 }
 
 struct sensors sensors_find(struct pool *pool, const struct sysroot *root)
@@ -181,15 +182,13 @@ double sensor_read(struct sensor *sensor, const struct sysroot *root, double sec
     int64_t now = sensor->last = read_number(root, sensor->path);
     if (now <= 0) /* Meters that the firmware does not serve stay at zero. */
         return -1;
-    if (sensor->kind > SENSED_NODE)
+    if (sensor->kind > SENSED_NODE || sensor->is_power)
         return (double)now * sensor->scale;
     double most = (sensor->socket == WHOLE_NODE ? MOST_NODE_WATTS : MOST_SOCKET_WATTS) *
                   (seconds + STEP_SECONDS);
-    if (before < 0 || (sensor->range > 0 && seconds * MOST_SOCKET_WATTS >
-                                                (double)sensor->range * sensor->scale))
+    if (before < 0 ||
+        (sensor->range > 0 && seconds * MOST_SOCKET_WATTS > (double)sensor->range * sensor->scale))
         return -1;
-    double joules = sensor->is_power ? (double)now * seconds
-                                     : (double)(now - before + (now < before ? sensor->range : 0));
-    joules *= sensor->scale;
+    double joules = (double)(now - before + (now < before ? sensor->range : 0)) * sensor->scale;
     return joules <= most ? joules : -1;
 }

@@ -34,6 +34,7 @@ struct sensors {
 /* The readable ones; for each kind, those of the best source only. They belong to the pool. */
 struct sensors sensors_find(struct pool *pool, const struct sysroot *root);
 
-/* The joules in the `seconds` since the last call, or a level. Negative if unknown, as at the first
- * reading of a count, after a reset, or if it could have wrapped more than once. */
+/* The joules in the `seconds` since the last call, or the watts or other level now. Negative if
+ * unknown, as at the first reading of a count, after a reset, or if it could have wrapped more than
+ * once. */
 double sensor_read(struct sensor *sensor, const struct sysroot *root, double seconds);

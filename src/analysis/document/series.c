@@ -138,7 +138,7 @@ static void add_lines(json_t *lines, const struct visit *visit, const struct gri
     definitions_each(group, definition)
     {
         if (!(definition->charts & subject->chart) || !grid->points ||
-            !tally_has(tallies[0], definition->gauge))
+            !definition_applies(definition, tallies[0]))
             continue;
         json_t *values = json_array();
         bool any = false;

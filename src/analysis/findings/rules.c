@@ -19,6 +19,9 @@
     X(first_touch) \
     X(numa_balancing) \
     X(device_far) \
+    X(link_saturated) \
+    X(clock_throttled) \
+    X(memory_bandwidth_bound) \
     X(odd_node) \
     X(gpu_shared) \
     X(gpu_unused) \

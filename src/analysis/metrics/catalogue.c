@@ -4,6 +4,9 @@
 #define GROUPS(X) \
     X(cpu) \
     X(memory) \
+    X(counters) \
+    X(sockets) \
+    X(power) \
     X(numa) \
     X(mpi) \
     X(network) \
@@ -26,6 +29,17 @@ const struct definition *definition_named(const char *name)
 {
     definitions_each(group, definition) if (same(definition->name, name)) return definition;
     return NULL;
+}
+
+static const char *gauge_in(const struct definition *definition, const struct tally *tally)
+{
+    return definition->or_gauge && !tally_has(tally, definition->gauge) ? definition->or_gauge
+                                                                        : definition->gauge;
+}
+
+bool definition_applies(const struct definition *definition, const struct tally *tally)
+{
+    return tally_has(tally, gauge_in(definition, tally));
 }
 
 struct metric definition_measure(const struct definition *definition, const struct tally *tally)
@@ -53,14 +67,16 @@ void catalogue_put(json_t *metrics, const struct tally *tally, const char *scope
     {
         if (!definition->gauge || json_object_get(metrics, definition->name) ||
             (definition->parts_only && (is_whole || is_task)) ||
-            !(is_whole || tally_has(tally, definition->gauge)))
+            (definition->is_apportioned && !is_whole) ||
+            !(is_whole || definition_applies(definition, tally)))
             continue;
         struct metric metric = definition_measure(definition, tally);
         struct metric_kind kind = {definition->name, definition->unit, "derived",
                                    definition->per ? "mean" : statistics[definition->how]};
         metric.coverage *= coverage;
         /* What the job's nodes did is not what the job did. */
-        bool node_wide = is_whole && tally_is_node_wide(tally, definition->gauge);
+        bool node_wide = is_whole && !definition->is_apportioned &&
+                         tally_is_node_wide(tally, gauge_in(definition, tally));
         metric_put(metrics, &kind, node_wide ? "node" : scope, metric);
     }
 }

@@ -29,12 +29,14 @@ struct definition {
     /* Or NULL; in place of those three, though `how` still names the statistic. */
     struct metric (*derive)(const struct tally *tally);
 
-    unsigned charts; /* enum chart; a total is charted as its rate */
-    bool parts_only; /* it means nothing when parts are added up */
+    unsigned charts;      /* enum chart; a total is charted as its rate */
+    bool parts_only;      /* it means nothing when parts are added up */
+    const char *or_gauge; /* or NULL; one that `derive` can use in place of `gauge` */
+    bool is_apportioned;  /* the job's share of what a node counts, so no part has it */
 };
 
 struct metric_group {
-    const char *title; /* CPU, Memory, Counters, Power, NUMA, Network, Files, GPU or MPI */
+    const char *title; /* CPU, Memory, Counters, Sockets, Power, NUMA, Network, Files, GPU or MPI */
     const struct definition *definitions; /* ends with a NULL name */
 };
 
@@ -47,6 +49,9 @@ extern const struct metric_group *const metric_groups[];
              (definition)++)
 
 const struct definition *definition_named(const char *name);
+
+/* Whether the tally's scope has the metric's gauge. */
+bool definition_applies(const struct definition *definition, const struct tally *tally);
 
 struct metric definition_measure(const struct definition *definition, const struct tally *tally);
 

@@ -6,9 +6,9 @@
 
 #include "sources/perf_ring.h"
 
-/* No core or box counts more than a few hundred flops, bytes or nanojoules in a nanosecond. Absent
- * memory channels have answered with all ones. */
-enum { MOST_PER_NS = 2048 };
+/* The fastest count is energy's, at 4,300 in a nanosecond for 1 kW, and it moves in steps of 1 ms.
+ * Absent memory channels have answered with nearly 2^64. */
+enum { MOST_PER_NS = 16384, SLACK_NS = 1000000 };
 
 /* As read() gives it. */
 struct group_reading {
@@ -72,7 +72,12 @@ static void start_afresh(struct bank *bank)
 {
     for (size_t i = 0; i < bank->plan->groups.count; i++)
         bank->groups[i].before = bank->groups[i].now;
-    bank->baseless = false;
+}
+
+void bank_restart(struct bank *bank)
+{
+    bank->baseless = !read_groups(bank);
+    start_afresh(bank);
 }
 
 struct bank *bank_open(const struct bank_plan *plan, int tid)
@@ -88,9 +93,7 @@ struct bank *bank_open(const struct bank_plan *plan, int tid)
         }
     }
     /* A group's first event has been counting for longer than its last. */
-    bool readable = read_groups(bank);
-    start_afresh(bank);
-    bank->baseless = !readable;
+    bank_restart(bank);
     return bank;
 }
 
@@ -100,6 +103,16 @@ void bank_close(struct bank *bank)
         for (size_t j = bank->groups[i].count; j-- > 0;)
             close(bank->groups[i].fds[j]);
     free(bank);
+}
+
+bool bank_has(const struct bank *bank, enum count count)
+{
+    for (size_t i = 0; i < bank->plan->groups.count; i++)
+        for (size_t j = 0; j < bank->groups[i].count; j++)
+            for (size_t k = 0; k < MOST_YIELDS; k++)
+                if (bank->groups[i].events[j]->event->yields[k].count == count)
+                    return true;
+    return false;
 }
 
 static double rise(uint64_t before, uint64_t now)
@@ -113,14 +126,12 @@ static bool add_group(const struct open_group *group, double factor, struct coun
     for (size_t i = 0; i < group->count; i++) {
         const struct planned_event *event = group->events[i];
         double risen = rise(group->before.values[i], group->now.values[i]);
-        if (risen < 0 || risen > MOST_PER_NS * MAX(running_ns, 1e3) / MIN(1, event->encoding.scale * 1e9))
+        if (risen < 0 || risen > MOST_PER_NS * (running_ns + SLACK_NS))
             return false;
         const struct yield *yields = event->event->yields;
-        for (size_t j = 0; j < MOST_YIELDS && yields[j].count; j++) {
+        for (size_t j = 0; j < MOST_YIELDS && yields[j].count; j++)
             counted->value[yields[j].count] +=
                 risen * event->encoding.scale * yields[j].weight * factor;
-            counted->has[yields[j].count] = true;
-        }
     }
     return true;
 }
@@ -134,9 +145,9 @@ static enum bank_result scale(const struct bank *bank, struct counted *counted)
         double running_ns = rise(group->before.running_ns, group->now.running_ns);
         if (enabled_ns < 0 || running_ns < 0)
             return BANK_LOST;
+        counted->enabled_ns = MAX(counted->enabled_ns, enabled_ns);
         if (running_ns == 0 && !plan->by_core)
             return BANK_WAITING;
-        counted->enabled_ns = MAX(counted->enabled_ns, enabled_ns);
         counted->running_ns += plan->by_core ? running_ns : running_ns / (double)plan->groups.count;
     }
     if (counted->running_ns == 0)

@@ -8,7 +8,6 @@ struct bank;
 /* What was counted between two readings. */
 struct counted {
     double value[COUNTS];
-    bool has[COUNTS];
     double enabled_ns; /* the time that the values stand for: of a thread, its time on a CPU */
     double running_ns; /* the part of it in which they were really counted */
 };
@@ -23,6 +22,11 @@ enum bank_result {
  * are not inherited. NULL with errno set on failure. The plan must outlive the bank. */
 struct bank *bank_open(const struct bank_plan *plan, int tid);
 void bank_close(struct bank *bank);
+
+/* Drop what has been counted so far. */
+void bank_restart(struct bank *bank);
+
+bool bank_has(const struct bank *bank, enum count count);
 
 /* A thread's bank can still be read once the thread has ended. */
 enum bank_result bank_read(struct bank *bank, struct counted *counted);

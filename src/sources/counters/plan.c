@@ -2,8 +2,12 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "sources/topology.h"
+
+/* The files of tasks may take three quarters. */
+enum { DESCRIPTOR_SHARE = 10 };
 
 static const char *const subjects[TOPICS] = {
     [TOPIC_CYCLES] = "cycles and instructions",
@@ -19,9 +23,16 @@ static const char *const subjects[TOPICS] = {
 
 int socket_of_cpu(const struct sysroot *root, int cpu)
 {
-    int64_t socket =
-        sysroot_read_int(root, 0, "/sys/devices/system/cpu/cpu%d/topology/physical_package_id", cpu);
+    int64_t socket = sysroot_read_int(
+        root, 0, "/sys/devices/system/cpu/cpu%d/topology/physical_package_id", cpu);
     return (int)MAX(0, socket);
+}
+
+int plan_descriptors(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (int)MIN(limit.rlim_cur, 1 << 20) / DESCRIPTOR_SHARE;
 }
 
 static bool encode(struct pool *pool, const struct pmu *pmu, const struct event *event,
@@ -70,9 +81,9 @@ static const struct event_group **groups_of(struct pool *pool, const struct cpu_
 
 static const char *no_event(struct pool *pool, const struct cpu_family *family, enum topic topic)
 {
-    return family ? pool_printf(pool, "no event for %s is known on %s", subjects[topic],
-                                family->name)
-                  : "jobvet has no table of events for this CPU";
+    return family
+               ? pool_printf(pool, "no event for %s is known on %s", subjects[topic], family->name)
+               : "jobvet has no table of events for this CPU";
 }
 
 static const char *misfit(struct pool *pool, const struct pmu *pmu, enum topic topic)
@@ -96,6 +107,8 @@ static const char *plan_thread_topic(struct pool *pool, struct counter_plan *pla
     bool hybrid = cores->list.count > 1;
     if (!*groups || (hybrid && topic != TOPIC_CYCLES))
         return no_event(pool, hybrid ? NULL : plan->family, topic);
+    if (topic > TOPIC_FLOPS && under_hypervisor(cores->list.at->root))
+        return "in a VM, taking turns on more counters would slow the job";
     struct bank_plan bank = {.topic = topic, .cpu = -1, .socket = -1, .by_core = hybrid};
     vec_each (pmu, &cores->list) {
         bank.unit = pmu->name;
@@ -113,7 +126,6 @@ struct counter_plan *plan_threads(struct pool *pool, const struct sysroot *root)
     struct pmus cores = pmus_of_cores(pool, root);
     const char *none = under_hypervisor(root) ? "this VM has no hardware counters"
                                               : "the kernel offers no hardware counters";
-    plan->core_units = cores.list.count;
     for (enum topic topic = 0; topic < THREAD_TOPICS; topic++)
         plan->why_not[topic] =
             cores.list.count ? plan_thread_topic(pool, plan, &cores, topic) : none;
@@ -192,5 +204,6 @@ const char *plan_refusal(struct pool *pool, const struct sysroot *root,
                            subjects[bank->topic], strerror(number));
     if (paranoid <= needed)
         return "perf is denied by a container or a security policy, or the job is not this user's";
-    return pool_printf(pool, "not permitted; ask for: sysctl kernel.perf_event_paranoid=%d", needed);
+    return pool_printf(pool, "not permitted; ask for: sysctl kernel.perf_event_paranoid=%d",
+                       needed);
 }

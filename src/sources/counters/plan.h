@@ -28,7 +28,6 @@ struct bank_plan {
 
 struct counter_plan {
     const struct cpu_family *family; /* or NULL */
-    size_t core_units;
     VEC(struct bank_plan) banks;
     const char *why_not[TOPICS]; /* for each topic that has no bank */
 };
@@ -40,6 +39,9 @@ struct counter_plan *plan_sockets(struct pool *pool, const struct sysroot *root)
 /* Why opening a bank failed with -`number`, with the setting that would allow it. */
 const char *plan_refusal(struct pool *pool, const struct sysroot *root,
                          const struct bank_plan *bank, int number);
+
+/* The share of this process's descriptors that one meter may spend on banks. */
+int plan_descriptors(void);
 
 /* The socket of a CPU, or 0 where the kernel does not say. */
 int socket_of_cpu(const struct sysroot *root, int cpu);

@@ -1,0 +1,26 @@
+/* What the rules about sockets and links share. */
+#pragma once
+
+#include "analysis/findings/finding.h"
+#include "analysis/metrics/catalogue.h"
+
+struct measured_part {
+    const char *name;
+    const struct tally *tally;
+};
+
+typedef VEC(struct measured_part) measured_parts;
+
+/* The scene's parts of one scope; none if it is too short to be judged. */
+measured_parts parts_to_judge(const struct inquiry *inquiry, const char *scope);
+
+/* A metric's value, or -1. */
+double value_or_none(const struct tally *tally, const char *metric);
+
+/* "17.0 GB/s", in the decimal units in which hardware is specified. */
+const char *bandwidth_phrase(struct pool *pool, double bytes_per_second);
+
+/* Add the workers that were busy on these CPUs, or with NULL on any. Returns how many CPUs they
+ * kept busy. */
+double concern_busy_workers(const struct inquiry *inquiry, struct finding *finding,
+                            hwloc_const_bitmap_t cpus);
