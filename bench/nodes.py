@@ -24,6 +24,7 @@ VARIANTS = 23  # of the ordinary nodes' samples, which would take Python too lon
 ODD_SHARE = 0.12  # of its ranks' time goes to a daemon on the odd node
 AWAITED, ARRIVAL = 0, 1
 IN_CALL, OVERDUE = 1, 2
+LEVEL = 1
 REPEATS = 3
 
 Row = dict[str, object]
@@ -62,6 +63,8 @@ def make_samples(ranks: int, seed: int, lost: float) -> list[Sample]:
                  "cpu": [[rank, (run[rank] + wait[rank]) // 10**6, 0, (number * step - run[rank] - wait[rank]) // 10**6, 0] for rank in range(ranks)],
                  "mpi": [[rank + 1, CALLS * number // SAMPLES, mpi[rank]] for rank in range(ranks)],
                  "job": [[0, resident * ranks, resident * ranks, number * 10**7]]}
+        used = resident * ranks
+        kinds["gauge"] = [[1, round(ranks * busy), 0, ranks], [2, 256 << 30, 0, 256 << 30], [3, used, 0, used]]
         samples += [(number * step, kind, packed(rows)) for kind, rows in kinds.items()]
     return samples
 
@@ -89,6 +92,7 @@ def make_template(nodes: int, ranks: int) -> sqlite3.Connection:
     insert(db, "moments", [dict(process=rank + 1, time_ns=when, name=name, cpus=str(rank)) for rank in local
                            for name, when in [("load", 0), ("main", 10**6), ("mpi-init", 10**8), ("mpi-finalize", end), ("exit", end)]])
     insert(db, "callers", [dict(thread=rank + 1, probe_ns=10**6, dropped=0, unjudged=0, tier="tracepoints", seen_ns=end) for rank in local])
+    insert(db, "gauges", [dict(name=name, source="generated", flags=LEVEL, start_ns=0) for name in ["runnable_tasks", "node_total_bytes", "node_used_bytes"]])
     insert(db, "sites", [dict(object="/home/ada/solver", object_offset=0x1234, symbol="residual", file="solver.c", line=88)])
     every = f"0-{ranks - 1}"
     facts = dict(form="inner", command='["./solver"]', variables=variables, closed=1, allowed_cpus=every, start_cpus="0", kernel="6.1.0", preloaded=1,

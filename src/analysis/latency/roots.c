@@ -15,6 +15,10 @@ enum { FIRST_PASS_FACTOR = 5 };
 /* The longest that a link by time alone is looked for among the events that follow. */
 enum { NEIGHBOURS_SEARCHED = 2000 };
 
+/* Of the delays that held up one step, so many of the largest are looked at. Every rank of a large
+ * job may both wait at a step and be late for it. */
+enum { CLAIMS_SEARCHED = 200 };
+
 struct claim {
     int64_t step, conversation, number;
     const struct event *event;
@@ -40,6 +44,17 @@ static int by_step(const void *left, const void *right)
         return ORDER(a->step, b->step);
     return a->conversation != b->conversation ? ORDER(a->conversation, b->conversation)
                                               : ORDER(a->number, b->number);
+}
+
+static int by_step_and_excess(const void *left, const void *right)
+{
+    const struct claim *a = left;
+    const struct claim *b = right;
+    if (by_step(a, b))
+        return by_step(a, b);
+    int64_t excess_ns[] = {a->event->breakdown.excess_ns, b->event->breakdown.excess_ns};
+    return excess_ns[0] != excess_ns[1] ? ORDER(excess_ns[1], excess_ns[0])
+                                        : ORDER(a->event, b->event);
 }
 
 static int by_host_and_end(const void *left, const void *right)
@@ -105,17 +120,21 @@ static int64_t overlap(const struct event *a, const struct event *b)
     return MIN(a->end_ns, b->end_ns) - MAX(a->start_ns, b->start_ns);
 }
 
+/* A rank that waited in this same collective, or in the one before, explains nothing. */
+static bool is_fellow_victim(const struct event *event, const struct event_step *step)
+{
+    bool is_collective = step->values[STEP_PEER] < 0;
+    return only_waits(event) &&
+           (is_collective ? awaits(event, step->values[STEP_CONVERSATION])
+                          : step->values[STEP_ROLE] != STEP_ARRIVAL && event->steps.count < 2);
+}
+
 /* How much of a wait a claim on the same step can explain. */
 static int64_t explained_by(const struct event *waiter, const struct claim *claim, int64_t wait_ns)
 {
     const struct event *other = claim->event;
     bool arrival = claim->at->values[STEP_ROLE] == STEP_ARRIVAL;
-    bool is_collective = claim->at->values[STEP_PEER] < 0;
     int64_t ns = MIN(wait_ns, other->breakdown.excess_ns);
-    /* A rank that waited in this same collective, or in the one before, is a fellow victim. */
-    if (only_waits(other) &&
-        (is_collective ? awaits(other, claim->conversation) : !arrival && other->steps.count < 2))
-        return 0;
     if (other->process->host_number == waiter->process->host_number) {
         int64_t late_until = other->end_ns + (arrival ? MAX(0, claim->at->values[STEP_NS]) : 0);
         return other->start_ns < waiter->end_ns ? MIN(ns, late_until - waiter->start_ns) : 0;
@@ -145,7 +164,8 @@ static struct link link_by_steps(const struct index *index, const struct spike *
         struct claim key = {waiter->process->step, step->values[STEP_CONVERSATION],
                             step->values[STEP_NUMBER], NULL, NULL};
         size_t i = lower_bound(&key, index->claims.at, index->claims.count, sizeof(key), by_step);
-        for (; step->values[STEP_ROLE] == STEP_AWAITED && i < index->claims.count &&
+        size_t end = MIN(index->claims.count, i + CLAIMS_SEARCHED);
+        for (; step->values[STEP_ROLE] == STEP_AWAITED && i < end &&
                by_step(&index->claims.at[i], &key) == 0;
              i++)
             if (!in_chain(spike, index->claims.at[i].event))
@@ -265,12 +285,12 @@ void latency_follow(struct latency *latency)
     vec_each (event, &latency->events) {
         *vec_add(&index.by_end) = event;
         vec_each (step, &event->steps)
-            if (event->place != AT_REGION)
+            if (event->place != AT_REGION && !is_fellow_victim(event, step))
                 *vec_add(&index.claims) =
                     (struct claim){event->process->step, step->values[STEP_CONVERSATION],
                                    step->values[STEP_NUMBER], event, step};
     }
-    vec_sort(&index.claims, by_step);
+    vec_sort(&index.claims, by_step_and_excess);
     vec_sort(&index.by_end, by_host_and_end);
     vec_each (event, &latency->events) {
         if (!is_spike(event))
