@@ -1,10 +1,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/document/abridge.h"
 #include "analysis/document/report.h"
 #include "analysis/findings/finding.h"
 #include "cli/cli.h"
 #include "cli/progress.h"
+#include "output/html.h"
 #include "output/numa.h"
 #include "output/text.h"
 
@@ -43,19 +45,20 @@ static int64_t time_option(const struct command *command, const char *name, cons
 
 static int run(const struct command *command, int argc, char **argv)
 {
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
-                                            {"series", no_argument, NULL, 's'},
-                                            {"from", required_argument, NULL, 'F'},
-                                            {"to", required_argument, NULL, 'T'},
-                                            {"host", required_argument, NULL, 'H'},
-                                            {"fail-on", required_argument, NULL, 'f'},
-                                            {0}};
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},          {"html", required_argument, NULL, 'w'},
+        {"series", no_argument, NULL, 's'},        {"from", required_argument, NULL, 'F'},
+        {"to", required_argument, NULL, 'T'},      {"host", required_argument, NULL, 'H'},
+        {"fail-on", required_argument, NULL, 'f'}, {0}};
     struct report_options wanted = {.progress = show_progress};
     enum severity fail_on = SEVERITY_NONE;
     bool json = false;
+    const char *html = NULL;
     for (int option; (option = next_option(command, argc, argv, ":", options)) != -1;) {
         json |= option == 'j';
-        wanted.series |= option == 's';
+        wanted.series |= option == 's' || option == 'w';
+        if (option == 'w')
+            html = optarg;
         if (option == 'F')
             wanted.from_ns = time_option(command, "--from", optarg);
         if (option == 'T' && !(wanted.to_ns = time_option(command, "--to", optarg)))
@@ -71,7 +74,9 @@ static int run(const struct command *command, int argc, char **argv)
                            "report needs one recording: the directory that jobvet run made");
     if (wanted.to_ns && wanted.to_ns <= wanted.from_ns)
         return usage_error(command, "--to must be later than --from");
-    wanted.most_nodes = json ? 0 : TEXT_NODES;
+    wanted.most_nodes = json || html ? 0 : TEXT_NODES;
+    if (same(html, "") || (json && same(html, "-")))
+        return usage_error(command, "--html needs a file's name");
     struct error error;
     json_t *report = report_create(argv[optind], &wanted, &error);
     if (!report) {
@@ -80,11 +85,18 @@ static int run(const struct command *command, int argc, char **argv)
     }
     if (json)
         print_json(stdout, report);
-    else
+    else if (!html)
         print_text(report);
     enum severity worst = severity_named(
         json_get_text(json_array_get(json_object_get(report, "findings"), 0), "severity"));
+    if (html)
+        report_abridge(report, PAGE_REPORT_BYTES);
+    bool failed = html && html_write(html, report, &error) < 0;
     json_decref(report);
+    if (failed) {
+        complain("%s", error.text);
+        return EXIT_BAD_INPUT;
+    }
     return finish_output(fail_on && worst >= fail_on ? EXIT_THRESHOLD_MET : 0);
 }
 
@@ -94,6 +106,7 @@ const struct command command_report = {
     .usage = "DIR [OPTIONS]",
     .options = "\n"
                "      --json              everything, for scripts\n"
+               "      --html FILE         write one web page that needs no network; - is stdout\n"
                "      --series            with --json, the metrics over time too\n"
                "      --from TIME         judge only what came after this time since the start:\n"
                "                          90, 1.5m, 2h or 1:30:00\n"

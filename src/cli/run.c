@@ -3,20 +3,48 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analysis/document/abridge.h"
 #include "analysis/document/report.h"
 #include "cli/cli.h"
 #include "cli/launch.h"
 #include "cli/progress.h"
+#include "output/html.h"
 #include "output/text.h"
 #include "protocol/ticket.h"
 #include "record/supervisor.h"
 
-static int print_verdict(const char *directory)
+/* What to make of the recording. */
+struct ending {
+    const char *html; /* or NULL */
+    bool quiet;
+};
+
+static void print_last_line(struct page *page, const char *command, const char *path)
+{
+    struct text more = {0};
+    text_add_quoted(&more, path[0] == '-' ? pool_printf(page->pool, "./%s", path) : path);
+    page_newline(page);
+    page_put(page, PLAIN, "More: %s%s", command, (char *)pool_take(page->pool, more.at));
+    page_newline(page);
+}
+
+static bool write_page(const char *path, json_t *report)
 {
     struct error error;
-    json_t *report = report_create(
-        directory, &(struct report_options){.most_nodes = TEXT_NODES, .progress = show_progress},
-        &error);
+    report_abridge(report, PAGE_REPORT_BYTES);
+    if (html_write(path, report, &error) == 0)
+        return true;
+    complain("warning: %s", error.text);
+    return false;
+}
+
+static int print_verdict(const char *directory, const struct ending *ending)
+{
+    struct error error;
+    struct report_options options = {.series = ending->html != NULL,
+                                     .most_nodes = ending->html ? 0 : TEXT_NODES,
+                                     .progress = ending->quiet ? NULL : show_progress};
+    json_t *report = report_create(directory, &options, &error);
     if (!report) {
         complain("warning: %s", error.text);
         return 1;
@@ -25,21 +53,21 @@ static int print_verdict(const char *directory)
     static char buffer[1 << 16];
     setvbuf(stderr, buffer, _IOFBF, sizeof(buffer));
     struct page page = page_open(stderr);
-    struct text more = {0};
-    text_add_quoted(&more,
-                    directory[0] == '-' ? pool_printf(page.pool, "./%s", directory) : directory);
-    page_newline(&page);
-    print_summary(&page, report, true);
-    page_newline(&page);
-    page_put(&page, PLAIN, "More: jobvet report %s", (char *)pool_take(page.pool, more.at));
-    page_newline(&page);
+    if (!ending->quiet) {
+        page_newline(&page);
+        print_summary(&page, report, true);
+    }
+    bool has_page = ending->html && write_page(ending->html, report);
+    if (!ending->quiet)
+        print_last_line(&page, has_page ? "" : "jobvet report ",
+                        has_page ? ending->html : directory);
     page_close(&page);
     json_decref(report);
     return 0;
 }
 
 /* In a child, so that nothing that happens to it can change the job's exit status. */
-static void summarise(const char *directory)
+static void summarise(const char *directory, const struct ending *ending)
 {
     pid_t child = fork();
     if (child == 0) {
@@ -48,7 +76,7 @@ static void summarise(const char *directory)
         sigaddset(&interrupts, SIGINT);
         sigaddset(&interrupts, SIGTERM);
         sigprocmask(SIG_UNBLOCK, &interrupts, NULL);
-        _exit(print_verdict(directory));
+        _exit(print_verdict(directory, ending));
     }
     if (child > 0)
         waitpid(child, NULL, 0);
@@ -56,7 +84,7 @@ static void summarise(const char *directory)
 
 static int run(const struct command *command, int argc, char **argv)
 {
-    enum { INTERVAL = 256, NO_PERF, NO_MPI, NO_PRELOAD, NO_AGENT };
+    enum { INTERVAL = 256, NO_PERF, NO_MPI, NO_PRELOAD, NO_AGENT, HTML };
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
         {"quiet", no_argument, NULL, 'q'},
@@ -65,16 +93,19 @@ static int run(const struct command *command, int argc, char **argv)
         {"no-mpi", no_argument, NULL, NO_MPI},
         {"no-preload", no_argument, NULL, NO_PRELOAD},
         {"no-agent", no_argument, NULL, NO_AGENT},
+        {"html", required_argument, NULL, HTML},
         {0},
     };
     struct launch_request request = {0};
-    bool quiet = false;
+    struct ending ending = {0};
     for (int option; (option = next_option(command, argc, argv, "+:o:q", options)) != -1;) {
         if (option == 'o')
             request.directory = optarg;
         else if (option == INTERVAL)
             request.interval_ns = seconds_option(command, "--interval", optarg, 0.01, 3600);
-        quiet |= option == 'q';
+        else if (option == HTML)
+            ending.html = optarg;
+        ending.quiet |= option == 'q';
         request.no_agent |= option == NO_AGENT;
         request.options |= (option == NO_PERF ? TICKET_NO_PERF : 0) |
                            (option == NO_MPI ? TICKET_NO_MPI : 0) |
@@ -84,10 +115,12 @@ static int run(const struct command *command, int argc, char **argv)
         return usage_error(command, "run needs a command, as in: jobvet run -- ./program");
     if (same(request.directory, ""))
         return usage_error(command, "-o needs a directory's name");
+    if (same(ending.html, "") || same(ending.html, "-"))
+        return usage_error(command, "--html needs a file's name");
     request.command = argv + optind;
     struct launch_result result = launch(&request);
-    if (result.directory && !quiet)
-        summarise(result.directory);
+    if (result.directory && (!ending.quiet || ending.html))
+        summarise(result.directory, &ending);
     end_like(result.status);
 }
 
@@ -104,6 +137,7 @@ const struct command command_run = {
                "      --no-preload        put nothing into the job, and watch it from outside\n"
                "      --no-agent          do not start Open MPI's ranks through jobvet; for\n"
                "                          clusters whose other nodes lack it at this path\n"
+               "      --html FILE         write the report as a web page too\n"
                "  -q, --quiet             print no verdict\n\n"
                "It exits as the job did; with 125 for bad usage, 126 if the command cannot be\n"
                "run, and 127 if it is not found.\n",

@@ -7,14 +7,14 @@
 
 enum { INDENT = 10, SECOND_COLUMN = 44, BRIEF_NOTES = 4 };
 
-static void print_headline(struct page *page, const json_t *job)
+const char *job_phrase(struct page *page, const json_t *job)
 {
     struct words *hosts = pool_words(page->pool);
     json_to_words(json_object_get(job, "hosts"), hosts);
     int64_t ranks = json_get_int(job, "ranks");
     int64_t threads = json_get_int(job, "threads_per_rank");
     struct text text = {0};
-    text_printf(&text, "jobvet: %s, ", json_get_text(job, "name"));
+    text_printf(&text, "%s, ", json_get_text(job, "name"));
     if (json_get_int(job, "steps") > 1)
         text_printf(&text, "%lld steps of up to ", (long long)json_get_int(job, "steps"));
     if (ranks)
@@ -31,12 +31,10 @@ static void print_headline(struct page *page, const json_t *job)
         text_add(&text, "end not seen");
     if (slurm_ending_phrase(job))
         text_printf(&text, ": %s", slurm_ending_phrase(job));
-    page_flow(page, BOLD, 8, "%s", text.at);
-    page_newline(page);
-    pool_take(page->pool, text.at);
+    return pool_take(page->pool, text.at);
 }
 
-static const char *fix_command(struct page *page, const json_t *fix)
+const char *fix_command(struct page *page, const json_t *fix)
 {
     struct text unset = {0};
     struct text set = {0};
@@ -173,7 +171,8 @@ void print_notes(struct page *page, const json_t *notes)
 void print_summary(struct page *page, const json_t *report, bool brief)
 {
     const json_t *findings = json_object_get(report, "findings");
-    print_headline(page, json_object_get(report, "job"));
+    page_flow(page, BOLD, 8, "jobvet: %s", job_phrase(page, json_object_get(report, "job")));
+    page_newline(page);
     if (!listed(json_get_text(json_array_get(findings, 0), "severity"), "warning critical")) {
         page_newline(page);
         page_line(page, 0,

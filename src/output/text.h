@@ -11,6 +11,10 @@ void print_summary(struct page *page, const json_t *report, bool brief);
 void print_findings(struct page *page, const json_t *findings, bool brief);
 void print_notes(struct page *page, const json_t *notes);
 
+/* "solver, 2 ranks x 1 thread on n1, 12.4 s, exit 0"; and a fix as one line for a shell. */
+const char *job_phrase(struct page *page, const json_t *job);
+const char *fix_command(struct page *page, const json_t *fix);
+
 /* placement.c: the launch, its variables, and each node's processes and threads. */
 void print_placement(struct page *page, const json_t *report);
 

@@ -1,12 +1,12 @@
 // Groups of nodes that are alike, each shown by one of them.
 
-import { el } from "./dom.js";
+import { el, facts } from "./dom.js";
 import { counted } from "./format.js";
 import { report, showNode, state, watch } from "./state.js";
 
 export function exemplarsView() {
   if (report.job.hosts.length < 2) return null;
-  const groups = report.groups ?? report.nodes.map(({ host }) => ({ exemplar: host, hosts: host, count: 1, differences: [] }));
+  const { groups } = report;
   const items = groups.flatMap((group, i) => {
     const node = report.nodes.find((each) => each.host === group.exemplar) ?? report.nodes.find((each) => each.exemplar === group.exemplar);
     if (!node) return [];
@@ -16,7 +16,8 @@ export function exemplarsView() {
     return el("li", {}, button,
       el("div", { role: "tooltip", id: `group-${i}` },
         el("b", {}, `${counted(group.count, "node")}: ${group.hosts}`),
-        el("ul", {}, group.differences.map((text) => el("li", {}, text)))));
+        el("ul", {}, group.differences.map((text) => el("li", {}, text))),
+        facts(Object.entries(group.traits ?? {}))));
   });
   const rest = groups.length - items.length;
   return el("ul", { class: "exemplars", "aria-label": "Exemplar nodes" }, items,

@@ -107,7 +107,7 @@ function figuresOf(subjects) {
           coverage < 0.995 && el("small", {}, ` (${quantity(coverage, "1")} seen)`))];
       }))))),
     missing.size > 0 && el("div", { class: "card missing" }, el("h4", {}, "Not measured"),
-      facts([...missing].map(([reason, members]) => [members.map(({ name }) => metricTitle(name)).join(", "), `${capitalised(reason)}.`]))),
+      facts([...missing].map(([reason, members]) => [members.map(({ name }) => metricTitle(name)).join(" · "), `${capitalised(reason)}.`]))),
   ];
 }
 
@@ -148,7 +148,7 @@ export function metricsView() {
       el("div", { class: "charts" }, group.show(lively, [start, Math.max(start + 1e-3, ...plots.flatMap((plot) => plot.seconds.slice(-1)))])),
       !plots.length && hint("This page has no time series for this scope."),
       lively.length > 0 && hint("Drag across a chart to zoom. A break in a curve is a time without readings."),
-      flat.length > 0 && hint(`Zero whenever read: ${flat.map((plot) => plot.title).join(", ")}.`));
+      flat.length > 0 && hint(`Zero whenever read: ${flat.map((plot) => plot.title).join(" · ")}.`));
     refill(figures, figuresOf(subjects));
   }
   watch(["node"], draw);

@@ -52,8 +52,10 @@ export function swatch(fill) {
 }
 
 const CAUSES = ["preempted", "timer-tick", "interrupt", "page-fault", "blocked", "compute", "first-call", "signal",
-  "migrated", "throttled", "steal", "below-kernel"];
-const SHAPES = ["m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "m-3.5-3.5h7v7h-7z", "m0-5l5 8.5h-10z", "m0-5l5 5-5 5-5-5z", "m0 5l5-8.5h-10z"];
+  "steal", "throttled", "migrated", "below-kernel"];
+const SHAPES = ["m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "m-3.5-3.5h7v7h-7z", "m0-5l5 8.5h-10z", "m0-5l5 5-5 5-5-5z", "m0 5l5-8.5h-10z",
+  "m-1.7-5h3.4v3.3h3.3v3.4h-3.3v3.3h-3.4v-3.3h-3.3v-3.4h3.3z"];
+const SMALL_DOT = "m-2.7 0a2.7 2.7 0 1 0 5.4 0a2.7 2.7 0 1 0-5.4 0";
 
 /**
  * What is nobody's fault, or jobvet's, is grey.
@@ -62,7 +64,7 @@ const SHAPES = ["m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "m-3.5-3.5h7v7h-7z", "m0-5l
  */
 export function causeStyle(cause) {
   const index = CAUSES.indexOf(cause);
-  if (index < 0) return { fill: "#8b95a1", shape: SHAPES[cause === "jobvet" ? 3 : 0] };
+  if (index < 0) return { fill: "#8b95a1", shape: cause === "jobvet" ? SHAPES[3] : SMALL_DOT };
   return { fill: colour(index), shape: SHAPES[index % SHAPES.length] };
 }
 

@@ -47,13 +47,13 @@
  * @typedef {Side & {summary: string, incidental: boolean, chain: Side[],
  *   root: {cause: string, task: string | null, linked_by: string | null},
  *   parts: {cause: string, ns: number, evidence: string}[]}} Spike
- * @typedef {{exemplar: string, hosts: string, count: number, differences: string[]}} Group
+ * @typedef {{exemplar: string, hosts: string, count: number, traits?: Record<string, string | null>, differences: string[]}} Group
  * @typedef {{name: string, path: string, build_id: string | null}} SoftwareFile
  * @typedef {{name: string, headline: string, line: string, launches: string[], judged: boolean,
  *   wall_seconds: number, steps: number, granted_cpus: number, hosts: string[], variables: Variables,
  *   window?: {from_seconds: number, to_seconds: number | null} | null}} Job
  * @typedef {{job: Job, findings: Finding[], metrics: Metrics, notes: {text: string}[], nodes: Host[],
- *   nodes_omitted: number, left_out: string[], calls: Call[], spikes: Spike[], groups?: Group[],
+ *   nodes_omitted: number, left_out: string[], calls: Call[], spikes: Spike[], groups: Group[],
  *   latency: {spikes_kept: number, causes: {cause: string, count: number, ns: number}[]},
  *   definitions?: Record<string, {title: string, meaning: string, group: string}>,
  *   series?: {start_seconds: number, seconds: number[],

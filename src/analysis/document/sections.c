@@ -3,6 +3,7 @@
 /* clang-format off */
 #define SECTIONS(X) \
     X(figures) \
+    X(software) \
     X(slurm) \
     X(attached) \
     X(numa) \

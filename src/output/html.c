@@ -1,0 +1,73 @@
+#include "output/html.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "output/text.h"
+
+/* web/page.html with its style and script, from cmake/page.cmake. */
+extern const unsigned char embedded_page_html[];
+
+#define PLACE_OF_REPORT "{{report}}"
+
+static json_t *command_line(struct page *page, const json_t *words)
+{
+    return json_text(page_command(page, words));
+}
+
+static void add_lines(json_t *report)
+{
+    struct page page = page_open(stdout);
+    json_t *job = json_object_get(report, "job");
+    json_t *launches = json_array();
+    json_put(job, "headline", json_text(job_phrase(&page, job)));
+    json_put(job, "line", command_line(&page, json_object_get(job, "command")));
+    json_each (line, json_object_get(job, "launch_lines"))
+        json_array_append_new(launches, command_line(&page, line));
+    json_put(job, "launches", launches);
+    json_each (finding, json_object_get(report, "findings")) {
+        json_t *fix = json_object_get(finding, "fix");
+        if (json_has(fix, "command"))
+            json_put(fix, "line", json_text(fix_command(&page, fix)));
+    }
+    json_each (node, json_object_get(report, "nodes")) {
+        json_each (process, json_object_get(node, "processes")) {
+            json_put(process, "line", command_line(&page, json_object_get(process, "command")));
+            json_object_del(process, "command");
+        }
+    }
+    page_close(&page);
+}
+
+/* In JSON a "<" can only be within a string, and without one nothing can end a script element. */
+static int write_escaped(const char *bytes, size_t size, void *stream)
+{
+    for (const char *bracket; (bracket = memchr(bytes, '<', size)); bytes = bracket + 1) {
+        fwrite(bytes, 1, (size_t)(bracket - bytes), stream);
+        fputs("\\u003c", stream);
+        size -= (size_t)(bracket + 1 - bytes);
+    }
+    fwrite(bytes, 1, size, stream);
+    return 0;
+}
+
+int html_write(const char *path, json_t *report, struct error *error)
+{
+    if (ends_with(path, ".db") || ends_with(path, ".db-wal"))
+        return error_set(error, "%s is named like a recording's file; try report.html", path);
+    FILE *stream = same(path, "-") ? stdout : fopen(path, "we");
+    if (!stream)
+        return error_set(error, "cannot write %s: %s", path, strerror(errno));
+    const char *page = (const char *)embedded_page_html;
+    const char *place = strstr(page, PLACE_OF_REPORT);
+    add_lines(report);
+    fwrite(page, 1, (size_t)(place - page), stream);
+    json_dump_callback(report, write_escaped, stream,
+                       JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
+    fputs(place + strlen(PLACE_OF_REPORT), stream);
+    bool failed = fflush(stream) != 0 || ferror(stream);
+    if ((stream != stdout && fclose(stream) != 0) || failed)
+        return error_set(error, "cannot write %s: %s", path, strerror(errno));
+    return 0;
+}

@@ -1,0 +1,44 @@
+"""What real programs are made of, held against readelf."""
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from support import MPIS
+
+
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", subprocess.run(["readelf", "-n", path], capture_output=True, text=True, check=True).stdout)[1]
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+def test_paths_build_ids_modules_and_the_mpi_version_are_recorded(user, mpi):
+    program = user.prefix / "bin" / f"burn-{mpi}-libgomp"
+    report = user.record(f"mpirun.{mpi}", "-n", "1", program, "seconds=0.1", env={"LOADEDMODULES": "gcc/12.2:mpi/4"})
+    software = report["software"]
+    assert {"name": program.name, "path": str(program), "build_id": build_id(program)} in software["programs"]
+    assert {"libc.so.6", "libgomp.so.1"} <= {library["name"] for library in software["libraries"]}
+    for library in software["libraries"]:
+        assert library["build_id"] == build_id(library["path"]) and "jobvet-probe" not in library["name"]
+    assert software["modules"] == ["gcc/12.2", "mpi/4"]
+    version, = software["mpi"]
+    assert re.match({"openmpi": r"Open MPI v\d", "mpich": r"MPICH Version: \d\S*$"}[mpi], version)
+
+
+def test_a_static_program_has_its_build_id_read_from_outside(user):
+    program = user.prefix / "bin" / "burn-static"
+    software = user.record(program, "seconds=1")["software"]
+    assert [(each["path"], each["build_id"]) for each in software["programs"]] == [(str(program), build_id(program))]
+    assert software["libraries"] == []
+
+
+def test_a_program_that_was_rebuilt_in_place_shows_in_the_comparison(user):
+    runs, builds = [], []
+    for source in "burn", "burn-libgomp":
+        shutil.copy(user.prefix / "bin" / source, user.directory / "app")
+        builds.append(f"{user.directory}/app (build {build_id(user.directory / 'app')[:12]})")
+        runs.append(user.record("./app", "seconds=0.1").directory)
+    changed = {change["name"]: [change["before"], change["after"]] for change in json.loads(user.run("jobvet", "compare", "--json", *runs).stdout)["software"]}
+    assert changed["program app"] == builds and changed["library libgomp.so.1"][0] is None and "library libc.so.6" not in changed

@@ -1,0 +1,86 @@
+"""Writing the web page. What it does in a browser is tested in tests/web."""
+import json
+import re
+import shutil
+
+import pytest
+
+from scenes import Scene
+from support import ROOT
+
+HOSTILE = "</script><!--<script>alert(1)</script>"
+
+
+def embedded(page):
+    return json.loads(re.search(r'<script id="report" type="application/json">(.*?)</script>', page)[1])
+
+
+@pytest.fixture
+def recording(user):
+    shutil.copytree(ROOT / "tests/recordings/solver-on-two-nodes", user.directory / "r")
+    return "r"
+
+
+def test_the_page_holds_the_report_and_refers_to_nothing_else(user, recording):
+    result = user.run("jobvet", "report", recording, "--html", "page.html")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+    page = (user.directory / "page.html").read_text()
+    report = embedded(page)
+    assert {node["host"] for node in report["nodes"]} == {"node1", "node2"} and report["series"]["lines"] and report["left_out"] == []
+    assert re.findall(r"https?://[^\"]*", page) == ["http://www.w3.org/2000/svg"] and not re.search(r"^import |^export |\{\{\w+\}\}", page, re.M)
+    assert user.text(recording, "--html", "-") == page
+    assert [node["host"] for node in embedded(user.text(recording, "--html", "-", "--host", "node2"))["nodes"]] == ["node2"]
+
+
+def test_no_text_of_the_job_can_end_the_script_that_holds_it(user):
+    scene = Scene(user, ["./app", HOSTILE], variables={"OMP_PLACES": HOSTILE})
+    scene.process(["app", "{{report}}"])
+    scene.report()
+    page = user.text("scene", "--html", "-")
+    assert page.count("<script") == page.count("</script") == 2 and "<!--" not in page
+    assert embedded(page)["job"]["variables"]["openmp"] == {"OMP_PLACES": HOSTILE}
+
+
+def test_fail_on_and_json_work_beside_html(user):
+    scene = Scene(user, ["mpirun", "./app"])
+    for rank in range(2):
+        scene.rank(rank, 2, "0", run=0.5, wait=0.5)
+    ids = scene.report().ids()
+    result = user.run("jobvet", "report", "scene", "--html", "page.html", "--json", "--fail-on", "warning")
+    assert result.returncode == 1 and {finding["id"] for finding in json.loads(result.stdout)["findings"]} == ids
+    assert embedded((user.directory / "page.html").read_text())["findings"][0]["fix"]["line"].startswith("mpirun ")
+
+
+@pytest.mark.parametrize("path, complaint", [("absent/page.html", "No such file"), ("r", "Is a directory"), ("/dev/full", "No space left"),
+                                             ("r/node1.0.db", "named like a recording"), ("", "needs a file's name")])
+def test_a_page_that_cannot_be_written_is_an_error(user, recording, path, complaint):
+    result = user.run("jobvet", "report", recording, "--html", path)
+    assert result.returncode == 2 and complaint in result.stderr and len(result.stderr.splitlines()) <= 2
+    assert user.report(recording)["job"]["complete"]
+
+
+def test_an_unreadable_recording_leaves_an_earlier_page_alone(user):
+    (user.directory / "page.html").write_text("earlier")
+    (user.directory / "page.html").chmod(0o666)
+    assert user.run("jobvet", "report", "absent", "--html", "page.html").returncode == 2
+    assert (user.directory / "page.html").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("quiet", [[], ["-q"]])
+def test_run_writes_the_page_and_keeps_the_status(user, quiet):
+    result = user.run("jobvet", "run", *quiet, "--html", "page.html", "--", "sh", "-c", "echo out; exit 3")
+    assert (result.returncode, result.stdout) == (3, "out\n")
+    assert result.stderr == "" if quiet else "More: page.html" in result.stderr
+    assert embedded((user.directory / "page.html").read_text())["job"]["exit_status"] == 3
+
+
+def test_run_only_warns_of_a_page_that_it_cannot_write(user):
+    result = user.run("jobvet", "run", "-o", "r", "--html", "absent/page.html", "--", "true")
+    assert result.returncode == 0 and "warning: cannot write absent/page.html" in result.stderr and "More: jobvet report r" in result.stderr
+    assert user.run("jobvet", "run", "--html", "-", "--", "true").returncode == 125
+
+
+def test_logical_numbers_follow_the_cores(user):
+    scene = Scene(user, ["./app"], [(cpu, cpu % 2, 0, 0, 0, 0, 0) for cpu in range(4)])
+    scene.process(["app"])
+    assert [(cpu["cpu"], cpu["logical"]) for cpu in scene.report()["nodes"][0]["topology"]["cpus"]] == [(0, 0), (1, 2), (2, 1), (3, 3)]
