@@ -58,7 +58,11 @@ static atomic_bool has_threads;
 void threads_report_all(void)
 {
     if (!has_threads) {
-        report_times(AT_FDCWD, "/proc/thread-self/schedstat", (int)raw(SYS_gettid), false);
+        /* Each name in /proc costs a brief program a few microseconds to look up and to drop. */
+        int tid = (int)raw(SYS_gettid);
+        report_times(AT_FDCWD,
+                     tid == probe.pid ? "/proc/self/schedstat" : "/proc/thread-self/schedstat", tid,
+                     false);
         return;
     }
     long directory =

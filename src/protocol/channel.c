@@ -43,11 +43,16 @@ struct channel *channel_open(uint64_t key)
     if (status.st_uid == (uid_t)raw(SYS_getuid) && status.st_size == sizeof(struct channel))
         address =
             raw(SYS_mmap, 0, sizeof(struct channel), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    /* The kernel names the lock's holder by its pid in our namespace, which shows whether that is
+     * the recorder's own for a tenth of what /proc takes. */
+    struct flock lock = {.l_type = F_RDLCK};
+    raw(SYS_fcntl, fd, F_GETLK, &lock);
     raw(SYS_close, fd);
     if (raw_failed(address))
         return NULL;
     struct channel *channel = (struct channel *)address;
-    if (channel->magic == CHANNEL_MAGIC && channel->pid_namespace == this_pid_namespace())
+    if (channel->magic == CHANNEL_MAGIC && ((lock.l_pid > 0 && lock.l_pid == channel->recorder) ||
+                                            channel->pid_namespace == this_pid_namespace()))
         return channel;
     channel_unmap(channel);
     return NULL;

@@ -90,9 +90,14 @@ size_t pack_variables(char *room, char *const *envp)
 {
     /* One huge value, such as a list of masks for a whole cluster, must not crowd out the rank. */
     const size_t longest = VARIABLES_BYTES / 4;
+    /* Most variables are ruled out by their first two letters. */
+    uint32_t seconds[32] = {0};
+    for (size_t i = 0; i < sizeof(allowed) / sizeof(allowed[0]); i++)
+        seconds[allowed[i][0] & 31] |= 1U << (allowed[i][1] & 31);
     size_t used = 0;
     for (; envp && *envp; envp++)
-        if (variable_allowed(*envp) && raw_length(*envp) < longest)
+        if (**envp && seconds[**envp & 31] >> ((*envp)[1] & 31) & 1 && variable_allowed(*envp) &&
+            raw_length(*envp) < longest)
             pack(room, &used, VARIABLES_BYTES, *envp);
     return used;
 }

@@ -347,8 +347,9 @@ static void take_log(struct calls *calls, struct tracked_process *process,
 {
     struct tracked_thread *thread = map_get(&calls->job->threads, head->tid);
     if (!thread || thread->process != process)
-        thread =
-            job_add_thread(calls->job, process, head->tid, job_time(calls->job, head->time_ns));
+        thread = !job_has_room(calls->job) ? process->main
+                                           : job_add_thread(calls->job, process, head->tid,
+                                                            job_time(calls->job, head->time_ns));
     struct tracked_log *tracked = NULL;
     vec_each (known, &calls->logs)
         if ((*known)->process == process && (*known)->serial == head->log.serial)

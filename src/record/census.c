@@ -120,7 +120,7 @@ void census_adopt(struct census *census, struct job *job, int64_t since_ns)
     for (bool adopted = true; adopted;) {
         adopted = false;
         vec_each (newcomer, &census->newcomers) {
-            if (!newcomer->pid || !belongs(job, newcomer))
+            if (!newcomer->pid || !belongs(job, newcomer) || !job_has_room(job))
                 continue;
             job_add_process(job, newcomer->pid, newcomer->stat.parent, since_ns);
             newcomer->pid = 0;
@@ -149,11 +149,11 @@ void census_sample_strangers(struct census *census, struct job *job, int64_t tim
     if (census->strangers_read_ns && time_ns - census->strangers_read_ns < STRANGER_INTERVAL_NS)
         return;
     census->strangers_read_ns = time_ns;
+    int own_pid = getpid();
     map_each (slot, &census->residents) {
         struct resident *resident = slot->value;
         int pid = (int)slot->key;
-        int64_t cpu_ns =
-            map_get(&job->processes, pid) || pid == getpid() ? -1 : process_cpu_ns(pid);
+        int64_t cpu_ns = map_get(&job->processes, pid) || pid == own_pid ? -1 : process_cpu_ns(pid);
         if (cpu_ns >= 0 && resident->read_at_ns &&
             cpu_ns - resident->cpu_ns > (time_ns - resident->read_at_ns) / BUSY_SHARE) {
             resident->busy_ns += cpu_ns - resident->cpu_ns;

@@ -83,6 +83,12 @@ int inbox_create_private(struct inbox *inbox)
     return inbox->channel ? 0 : -1;
 }
 
+void inbox_show_recorder(const struct inbox *inbox)
+{
+    if (inbox->lock >= 0)
+        fcntl(inbox->lock, F_SETLK, &(struct flock){.l_type = F_WRLCK});
+}
+
 static uint64_t take(const struct channel *channel, uint64_t position, void *bytes, size_t size)
 {
     size_t offset = position % CHANNEL_RING_BYTES;

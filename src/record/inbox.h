@@ -25,6 +25,10 @@ enum election inbox_create(struct inbox *inbox, uint64_t key, struct error *erro
 /* A channel that only this process and its forks share. Returns 0 or -1. */
 int inbox_create_private(struct inbox *inbox);
 
+/* Let probes see cheaply that they share the calling recorder's pids. Closing any descriptor of the
+ * channel's file, as inbox_sweep() does, undoes it. */
+void inbox_show_recorder(const struct inbox *inbox);
+
 /* Take the next message. Its parts end in a NUL and hold until the next call. */
 bool inbox_next(struct inbox *inbox, struct letter *letter);
 

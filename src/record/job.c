@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/launchers.h"
+#include "base/limits.h"
 #include "sources/launcher.h"
 
 void job_init(struct job *job, struct store_writer *store, int64_t start_ns)
@@ -17,6 +18,15 @@ void job_init(struct job *job, struct store_writer *store, int64_t start_ns)
 int64_t job_time(const struct job *job, int64_t monotonic)
 {
     return monotonic > job->start_ns ? monotonic - job->start_ns : 0;
+}
+
+bool job_has_room(struct job *job)
+{
+    if (job->thread_count >= MOST_TASKS && !job->is_full) {
+        job->is_full = true;
+        store_fact_int(job->store, "too_many_tasks", MOST_TASKS);
+    }
+    return !job->is_full;
 }
 
 struct tracked_thread *job_add_thread(struct job *job, struct tracked_process *process, int tid,

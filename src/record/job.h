@@ -29,6 +29,7 @@ struct tracked_thread {
     int64_t earlier[THREAD_VALUES]; /* see earlier.h */
     bool values_changed;
     unsigned looks;
+    int64_t unread_ns; /* that it has run or waited since its stat was read */
     uint64_t mask_hash;
 
     char *cpus;                 /* the last binding that was stored */
@@ -87,6 +88,7 @@ struct job {
     struct words named_hosts;
     int64_t process_count, thread_count;
     int observer; /* a jobvet among its descendants that is no part of it, or 0 */
+    bool is_full;
     uint32_t roots_seen;
     int64_t roots_expected;
     int64_t memory_bytes;
@@ -112,6 +114,9 @@ void job_clear(struct job *job);
 
 /* Nanoseconds since the recording began, never negative. */
 int64_t job_time(const struct job *job, int64_t monotonic);
+
+/* Whether more processes and threads may be added. If not, the recording says so. */
+bool job_has_room(struct job *job);
 
 struct tracked_process *job_add_process(struct job *job, int pid, int parent_pid, int64_t time_ns);
 struct tracked_thread *job_add_thread(struct job *job, struct tracked_process *process, int tid,

@@ -296,6 +296,10 @@ void job_read_letter(struct job *job, const struct letter *letter)
         job_retire(job, delivery.process);
         delivery.process = NULL;
     }
+    /* A root is always taken, because the recorder must stay for it. */
+    if (head->type != MESSAGE_ROOT && !(delivery.process && map_get(&job->threads, head->tid)) &&
+        !job_has_room(job))
+        return;
     if (!delivery.process)
         delivery.process =
             job_add_process(job, head->pid, starts ? head->start.parent : 0, delivery.time_ns);

@@ -212,6 +212,7 @@ void record_until_done(const struct recorder_setup *setup, struct inbox *inbox,
     store_fact_int(store, "mpi_timed", !(setup->ticket.options & TICKET_NO_MPI));
     store_fact_int(store, "fixed_work", (setup->ticket.options & TICKET_FIXED_WORK) != 0);
     inbox_sweep();
+    inbox_show_recorder(inbox);
     if (!setup->attachment) /* which SIGTERM ends */
         termination_watch(inbox->channel);
 

@@ -1,14 +1,19 @@
-/* Reading the job's processes and threads from /proc. A sleeping thread costs one read. */
+/* Reading the job's processes and threads from /proc. A thread that sleeps, or hardly runs, costs
+ * one read, and none if its whole process has slept. */
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "protocol/describe.h"
 #include "record/earlier.h"
 #include "record/software.h"
 
-/* Counting migrations doubles what a busy thread costs, so in a large job it is done in turns. */
-enum { FEW_THREADS = 32, MIGRATION_STRIDE = 16 };
+/* Counting migrations doubles what a busy thread costs, so in a large job it is done in turns. So
+ * is reading the stat of a thread that has wanted a CPU for much less than the 10 ms that stat
+ * counts in. */
+enum { FEW_THREADS = 32, TURN_STRIDE = 16 };
+#define WORTH_A_STAT_NS (4 * MILLISECOND)
 
 struct look {
     struct job *job;
@@ -67,6 +72,12 @@ static void observe_running_thread(const struct look *look, struct tracked_threa
 {
     int pid = (int)look->process->row.pid;
     int tid = (int)thread->row.tid;
+    bool has_turn = look->job->threads.count <= FEW_THREADS ||
+                    (thread->looks++ + (unsigned)tid) % TURN_STRIDE == 0;
+    if (!has_turn && has_schedstat && thread->unread_ns < WORTH_A_STAT_NS &&
+        thread->values[THREAD_CPU] != UNKNOWN && !thread->pending.cpus)
+        return;
+    thread->unread_ns = 0;
     char text[1024];
     struct task_stat stat;
     if (task_file_read(&thread->stat, pid, tid, "stat", text, sizeof(text)) < 0 ||
@@ -80,8 +91,6 @@ static void observe_running_thread(const struct look *look, struct tracked_threa
         replace_string(&thread->row.name, stat.name);
         thread->dirty = true;
     }
-    bool has_turn = look->job->threads.count <= FEW_THREADS ||
-                    (thread->looks++ + (unsigned)tid) % MIGRATION_STRIDE == 0;
     if (has_turn)
         count_for_thread(thread, THREAD_MIGRATIONS, thread_migrations(pid, tid));
     thread->values_changed |= thread->values[THREAD_CPU] != stat.cpu;
@@ -118,11 +127,12 @@ static void observe_thread(const struct look *look, struct tracked_thread *threa
         int64_t waited = wait_ns - MAX(0, thread->values[THREAD_WAIT_NS]);
         job->run_ns += MAX(0, ran);
         job->wait_ns += MAX(0, waited);
+        thread->unread_ns += MAX(0, ran) + MAX(0, waited);
         raise_value(&thread->values[THREAD_RUN_NS], &thread->values_changed, run_ns);
         raise_value(&thread->values[THREAD_WAIT_NS], &thread->values_changed, wait_ns);
         is_busy = ran > look->interval_ns / 10;
     }
-    if (!has_schedstat || thread->values_changed || thread->pending.cpus)
+    if (!has_schedstat || thread->values_changed || thread->unread_ns || thread->pending.cpus)
         observe_running_thread(look, thread, has_schedstat);
     if (is_busy)
         cpus_set(job->busy_cpus, thread->values[THREAD_CPU]);
@@ -134,20 +144,22 @@ static void add_if_new(int tid, uint64_t inode, void *data)
     const struct look *look = data;
     (void)inode;
     const struct tracked_thread *known = map_get(&look->job->threads, tid);
-    if (!known || known->process != look->process || known->gone)
+    if ((!known || known->process != look->process || known->gone) && job_has_room(look->job))
         observe_thread(look, job_add_thread(look->job, look->process, tid,
                                             MAX(look->process->row.start_ns,
                                                 look->time_ns - look->interval_ns)));
 }
 
-static void observe_threads(struct look *look, int expected)
+static void observe_threads(struct look *look, int expected, bool has_run)
 {
     struct tracked_process *process = look->process;
     int living = 0;
     for (size_t i = 0; i < process->threads.count; i++) {
-        if (!process->threads.at[i]->gone)
-            observe_thread(look, process->threads.at[i]);
-        living += !process->threads.at[i]->gone;
+        struct tracked_thread *thread = process->threads.at[i];
+        if (!thread->gone && (has_run || thread->unread_ns || thread->pending.cpus ||
+                              thread->values[THREAD_CPU] == UNKNOWN))
+            observe_thread(look, thread);
+        living += !thread->gone;
     }
     int directory = living == expected
                         ? -1
@@ -237,7 +249,8 @@ static void observe_process(struct look *look)
     }
     if (process->elsewhere)
         return;
-    count_for_process(process, PROCESS_CPU_NS, process_cpu_ns(pid));
+    int64_t cpu_ns = process_cpu_ns(pid);
+    count_for_process(process, PROCESS_CPU_NS, cpu_ns);
     if (!readable)
         return;
     raise_value(&process->values[PROCESS_CHILDREN_NS], &process->values_changed,
@@ -251,7 +264,7 @@ static void observe_process(struct look *look)
     int64_t reaper_id = reaper ? reaper->row.id : UNKNOWN;
     process->dirty |= process->row.reaper != reaper_id;
     process->row.reaper = reaper_id;
-    observe_threads(look, stat.threads);
+    observe_threads(look, stat.threads, process->values_changed || cpu_ns < 0);
     if (stat.state == 'Z' && stat.threads <= 1)
         job_end_process(job, process, look->time_ns);
     else if (process->values_changed)
