@@ -8,6 +8,9 @@
 /* Until then a late answer is only booked late. */
 #define OVERDUE_NS (3 * SECOND)
 
+/* How long the end of the job may be held up, twice at most, for its last counts. */
+#define LAST_PASS_NS (150 * MILLISECOND)
+
 /* NVML takes a second or two for each GPU that the driver has let go of. */
 #define DOCTORS_PATIENCE_NS (10 * SECOND)
 
@@ -109,9 +112,11 @@ static void take_pass(struct feed *feed, const struct readings *readings)
     say_absent(feed, readings->absent);
 }
 
-static void poll_driver(struct feed *feed)
+static void poll_driver(struct feed *feed, int64_t patience_ns)
 {
     const struct readings *readings = poller_take(feed->poller);
+    if (!readings && patience_ns)
+        readings = poller_await(feed->poller, patience_ns - poller_busy_ns(feed->poller));
     if (readings) {
         take_pass(feed, readings);
         if (readings->is_final) {
@@ -133,8 +138,13 @@ static void sample(struct feed *feed)
 {
     if (feed->passes && gauges_time(feed->setup->gauges) - feed->passed_ns < feed->spec->rest_ns)
         return;
-    if (feed->poller) {
-        poll_driver(feed);
+    struct job *job = feed->setup->job;
+    if (feed->poller && feed->spec->has_totals && job->roots_seen && !job_is_held(job)) {
+        /* The first pass may have begun before the job's end. */
+        for (int pass = 0; pass < 2 && feed->poller; pass++)
+            poll_driver(feed, LAST_PASS_NS);
+    } else if (feed->poller) {
+        poll_driver(feed, 0);
     } else if (feed->readings) {
         readings_take(feed->readings, feed->spec->source, feed->setup->root);
         take_pass(feed, feed->readings);

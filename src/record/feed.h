@@ -11,6 +11,7 @@ struct feed_spec {
     const char *names; /* for gauges_absent(), when it gives none; or NULL if another speaks */
     /* What is asked, as "the GPU driver", if that can take long; the source then gets a thread. */
     const char *driver;
+    bool has_totals; /* then a slow one is waited for once the job has ended */
     int64_t rest_ns; /* the least time from one pass to the next */
 };
 

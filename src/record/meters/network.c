@@ -7,7 +7,10 @@ enum { INTERFACES, FABRICS };
 static const struct feed_spec specs[] = {
     [INTERFACES] = {.source = interfaces_read,
                     .names = "net_rx_bytes net_tx_bytes net_rx_packets net_tx_packets"},
-    [FABRICS] = {.source = fabrics_read, .exists = fabrics_exist, .driver = "the fabric's driver"},
+    [FABRICS] = {.source = fabrics_read,
+                 .exists = fabrics_exist,
+                 .driver = "the fabric's driver",
+                 .has_totals = true},
     {0},
 };
 
