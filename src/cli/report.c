@@ -17,6 +17,7 @@ static void print_text(const json_t *report)
     print_placement(&page, report);
     print_memory_placement(&page, report);
     print_latency(&page, report);
+    print_metrics(&page, report);
     page_close(&page);
 }
 

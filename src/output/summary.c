@@ -28,9 +28,16 @@ const char *job_phrase(struct page *page, const json_t *job)
     else if (json_has(job, "exit_status"))
         text_printf(&text, "exit %d", (int)json_get_int(job, "exit_status"));
     else
-        text_add(&text, "end not seen");
+        text_add(&text, json_get_bool(job, "attached") ? "attached" : "end not seen");
     if (slurm_ending_phrase(job))
         text_printf(&text, ": %s", slurm_ending_phrase(job));
+    const json_t *window = json_object_get(job, "window");
+    if (json_has(job, "window"))
+        text_printf(&text, "; judged from %s to %s",
+                    json_get_number(window, "from_seconds") > 0
+                        ? format_duration(json_get_number(window, "from_seconds")).text
+                        : "the start",
+                    format_duration(json_get_number(window, "to_seconds")).text);
     return pool_take(page->pool, text.at);
 }
 
@@ -102,13 +109,6 @@ void print_findings(struct page *page, const json_t *findings, bool brief)
         page_line(page, INDENT, "and %zu more", notes - BRIEF_NOTES);
 }
 
-static void print_label(struct page *page, int column, const char *label)
-{
-    page_tab(page, column);
-    page_put(page, BOLD, "%s", label);
-    page_tab(page, column + 8);
-}
-
 static void print_mpi(struct page *page, const json_t *report)
 {
     const json_t *share = json_object_get(json_object_get(report, "metrics"), "mpi_share");
@@ -118,7 +118,7 @@ static void print_mpi(struct page *page, const json_t *report)
             worst = spike;
     if (!json_has(share, "value") && !worst)
         return;
-    print_label(page, 0, json_has(share, "value") ? "MPI" : "Marks");
+    page_label(page, 0, json_has(share, "value") ? "MPI" : "Marks");
     if (json_has(share, "value"))
         page_flow(page, PLAIN, 8, "%s of the time, imbalance %s; ",
                   format_share(json_get_number(share, "value")).text,
@@ -142,7 +142,7 @@ static void print_figures(struct page *page, const json_t *report)
     const json_t *busy = json_object_get(metrics, "cpus_busy");
     const json_t *load = json_object_get(metrics, "cpu_load");
     const json_t *memory = json_object_get(metrics, "memory_peak_bytes");
-    print_label(page, 0, "CPU");
+    page_label(page, 0, "CPU");
     if (json_has(busy, "value"))
         page_put(page, PLAIN, "%.2f of %lld busy, ", json_get_number(busy, "value"),
                  (long long)json_get_int(json_object_get(report, "job"), "granted_cpus"));
@@ -150,7 +150,7 @@ static void print_figures(struct page *page, const json_t *report)
         page_put(page, PLAIN, "load %.2f", json_get_number(load, "value"));
     else
         page_put(page, PLAIN, "load not measured");
-    print_label(page, SECOND_COLUMN, "Memory");
+    page_label(page, SECOND_COLUMN, "Memory");
     if (json_has(memory, "value"))
         page_put(page, PLAIN, "%s%s peak", json_get_bool(memory, "estimated") ? "about " : "",
                  format_bytes(json_get_number(memory, "value")).text);
@@ -158,6 +158,7 @@ static void print_figures(struct page *page, const json_t *report)
         page_put(page, PLAIN, "not measured");
     page_newline(page);
     print_mpi(page, report);
+    print_brief_figures(page, metrics);
 }
 
 void print_notes(struct page *page, const json_t *notes)

@@ -15,6 +15,11 @@ void print_notes(struct page *page, const json_t *notes);
 const char *job_phrase(struct page *page, const json_t *job);
 const char *fix_command(struct page *page, const json_t *fix);
 
+/* figures.c: the summary's lines of metrics, and the section with all of them. */
+void print_brief_figures(struct page *page, const json_t *metrics);
+void print_metrics(struct page *page, const json_t *report);
+void page_label(struct page *page, int column, const char *label);
+
 /* placement.c: the launch, its variables, and each node's processes and threads. */
 void print_placement(struct page *page, const json_t *report);
 

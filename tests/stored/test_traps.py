@@ -156,3 +156,13 @@ def test_ranks_that_leave_cpu_0_for_isolated_cpus_of_their_own(user):
         scene.rank(rank, 2, "0")
         scene.bind(2 + rank, 0.05, str(6 + rank), library="")
     assert scene.report().warnings() == set()
+
+
+def test_a_launcher_that_stirs_on_the_isolated_cpu_does_not_take_the_ranks_fix(user):
+    cpus = [(*row[:6], row[0] >= 6) for row in machine()]
+    command = ["mpirun.mpich", "-n", "2", "./app"]
+    scene = Scene(user, ["taskset", "-c", "6,7", *command], cpus)
+    launcher = scene.process(command, "6,7", run=0.3, wait=0.7, span=(0, 1), on=6)
+    for rank in range(2):
+        scene.rank(rank, 2, "6,7", launcher="hydra", run=0.5, wait=0.5, on=6, parent=launcher)
+    assert "user:6,7" in scene.report().finding("stacked-on-isolated")["fix"]["command"]

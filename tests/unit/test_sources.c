@@ -6,6 +6,7 @@
 #include "sources/cgroup.h"
 #include "sources/cputime.h"
 #include "sources/launcher.h"
+#include "sources/memory.h"
 #include "sources/task.h"
 
 static void put_file(const char *path, const char *text)
@@ -121,6 +122,49 @@ TEST(a_containers_own_group_is_found_in_version_1)
     check_cgroup("3:cpuset:/box\n2:cpu,cpuacct:/box\n0::/", 839);
 }
 
+static void check_memory(const char *membership)
+{
+    struct sysroot root = {scratch};
+    struct memory_cgroup cgroup = memory_cgroup_find(&root, membership);
+    struct cgroup_memory memory = memory_cgroup_read(&root, &cgroup);
+    assert_true(cgroup.limit_bytes == 4096 && memory.used_bytes == 4000);
+    assert_true(memory.needed_bytes == 1200 && memory.swap_bytes == 7 && memory.oom_kills == 2);
+    memory_cgroup_clear(&cgroup);
+}
+
+TEST(the_jobs_memory_limit_is_found_above_its_task_in_version_2)
+{
+    put_file("/proc/self/mountinfo", "35 24 0:30 / /cg rw - cgroup2 cgroup2 rw\n");
+    put_file("/cg/job/task/memory.max", "max\n");
+    put_file("/cg/job/task/memory.current", "1\n");
+    put_file("/cg/job/memory.max", "4096\n");
+    put_file("/cg/job/memory.current", "4000\n");
+    put_file("/cg/job/memory.swap.current", "7\n");
+    put_file("/cg/job/memory.events", "oom 9\noom_kill 2\n");
+    put_file("/cg/job/memory.stat", "anon 1000\nfile 3000\nshmem 200\nanon_thp 5\n");
+    check_memory("0::/job/task");
+}
+
+TEST(the_jobs_memory_limit_is_found_above_its_task_in_version_1)
+{
+    put_file("/proc/self/mountinfo", "1 0 0:1 / /cg rw - cgroup cgroup rw,memory\n");
+    put_file("/cg/job/task/memory.limit_in_bytes", "9223372036854771712\n");
+    put_file("/cg/job/task/memory.usage_in_bytes", "1\n");
+    put_file("/cg/job/task/memory.oom_control", "oom_kill_disable 0\noom_kill 2\n");
+    put_file("/cg/job/memory.limit_in_bytes", "4096\n");
+    put_file("/cg/job/memory.usage_in_bytes", "4000\n");
+    put_file("/cg/job/memory.stat", "rss 1\ntotal_rss 1000\ntotal_shmem 200\ntotal_swap 7\n");
+    check_memory("4:memory:/job/task");
+}
+
+TEST(shared_memory_is_used_and_not_cache)
+{
+    struct node_memory memory =
+        node_memory_parse("MemTotal: 100 kB\nMemAvailable: 60 kB\nCached: 50 kB\nShmem: 30 kB\n");
+    assert_true(memory.used_bytes == 40960 && memory.cache_bytes == 20480);
+    assert_true(memory.buffer_bytes == -1 && memory.swap_used_bytes == -1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -130,6 +174,9 @@ int main(void)
         CASE(the_innermost_launcher_gives_the_rank),
         CASE(a_batch_script_and_a_bare_rank_variable_are_no_ranks),
         CASE(limits_on_an_ancestor_are_found_in_version_2),
+        CASE(the_jobs_memory_limit_is_found_above_its_task_in_version_2),
+        CASE(the_jobs_memory_limit_is_found_above_its_task_in_version_1),
+        CASE(shared_memory_is_used_and_not_cache),
         CASE(a_containers_own_group_is_found_in_version_1),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

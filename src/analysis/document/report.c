@@ -98,11 +98,12 @@ static void learn_outline(struct reporting *reporting, const struct scene *scene
 }
 
 static void judge_scene(struct reporting *reporting, const struct scene *scene,
-                        const struct map *pids)
+                        const scene_list *scenes, const struct map *pids)
 {
     struct inquiry inquiry = {.pool = scene->pool,
                               .launches = &reporting->launches,
                               .scene = scene,
+                              .scenes = scenes,
                               .pids_on_node = pids,
                               .tally = tally_of_scene(scene->pool, scene, 0, INT64_MAX),
                               .contentions = find_contentions(scene),
@@ -180,7 +181,7 @@ static void report_host(struct reporting *reporting, size_t number, bool detaile
             map_put(pids, process->row->pid, pids);
     }
     vec_each (scene, &scenes) {
-        judge_scene(reporting, *scene, pids);
+        judge_scene(reporting, *scene, &scenes, pids);
         latency_gather(reporting->latency, *scene, (int64_t)number, (*scene)->offset_ns);
         notes_learn(reporting->notes, *scene);
         learn_outline(reporting, *scene);

@@ -97,20 +97,6 @@ static const struct tally **tallies_for(struct pool *pool, const struct visit *v
     return tallies;
 }
 
-static bool is_charted_as_rate(const struct definition *definition)
-{
-    return definition->how == REDUCE_TOTAL && !definition->per;
-}
-
-/* NAN for a gap. */
-static double point_of(const struct definition *definition, const struct tally *tally)
-{
-    struct metric metric = definition_measure(definition, tally);
-    if (metric.unavailable || tally_seconds(tally) <= 0)
-        return NAN;
-    return is_charted_as_rate(definition) ? metric.value / tally_seconds(tally) : metric.value;
-}
-
 /* Five digits are more than a chart shows, and a third of the text. */
 static json_t *point_document(double value)
 {
@@ -124,7 +110,7 @@ static json_t *point_document(double value)
 
 static json_t *line_document(const struct definition *definition)
 {
-    char *unit = xasprintf("%s%s", definition->unit, is_charted_as_rate(definition) ? "/s" : "");
+    char *unit = xasprintf("%s%s", definition->unit, definition_is_total(definition) ? "/s" : "");
     json_t *line = json_pack("{s:s, s:s}", "name", definition->name, "unit", unit);
     free(unit);
     return line;
@@ -143,7 +129,7 @@ static void add_lines(json_t *lines, const struct visit *visit, const struct gri
         json_t *values = json_array();
         bool any = false;
         for (size_t i = 0; i < grid->points; i++) {
-            double value = point_of(definition, tallies[i]);
+            double value = definition_point(definition, tallies[i]);
             any |= isfinite(value);
             json_array_append_new(values, point_document(value));
         }
@@ -206,7 +192,7 @@ static void add_to_spreads(struct charting *charting, const struct visit *visit)
     const struct tally **tallies = tallies_for(pool, visit, &(struct subject){0}, &charting->grid);
     vec_each (spread, &charting->spreads) {
         for (size_t i = 0; i < charting->grid.points; i++) {
-            double value = point_of(spread->definition, tallies[i]);
+            double value = definition_point(spread->definition, tallies[i]);
             if (!isfinite(value))
                 continue;
             bool first = !spread->at[i].nodes++;

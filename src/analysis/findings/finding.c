@@ -195,12 +195,22 @@ struct verdict *verdict_create(struct pool *pool)
     return verdict;
 }
 
-bool verdict_has(const struct verdict *verdict, const char *ids)
+static bool has_at_least(const struct verdict *verdict, const char *ids, enum severity least)
 {
     vec_each (group, &verdict->groups)
-        if (group->severity >= SEVERITY_WARNING && listed(group->rule->id, ids))
+        if (group->severity >= least && listed(group->rule->id, ids))
             return true;
     return false;
+}
+
+bool verdict_has(const struct verdict *verdict, const char *ids)
+{
+    return has_at_least(verdict, ids, SEVERITY_WARNING);
+}
+
+bool verdict_mentions(const struct verdict *verdict, const char *ids)
+{
+    return has_at_least(verdict, ids, SEVERITY_INFO);
 }
 
 static hwloc_bitmap_t sort_members(struct pool *pool, json_t *document, const char *key)

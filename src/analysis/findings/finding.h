@@ -28,6 +28,7 @@ struct inquiry {
     struct pool *pool;
     const struct launches *launches;
     const struct scene *scene;
+    const scene_list *scenes;       /* all of its host */
     const struct map *pids_on_node; /* the job's, from all files of the scene's host */
     const struct contentions *contentions;
     const struct latency *latency;
@@ -92,6 +93,9 @@ struct verdict *verdict_create(struct pool *pool);
 
 /* Whether a warning or worse has been raised by one of these rules: a list for listed(). */
 bool verdict_has(const struct verdict *verdict, const char *ids);
+
+/* The same for a note or worse. */
+bool verdict_mentions(const struct verdict *verdict, const char *ids);
 
 /* The findings, the worst and most specific first. */
 json_t *verdict_document(struct verdict *verdict);

@@ -2,8 +2,11 @@
 
 /* clang-format off */
 #define RULES(X) \
+    X(oom_killed) \
     X(rank_count_mismatch) \
     X(no_progress) \
+    X(swapping) \
+    X(memory_near_limit) \
     X(quota_throttled) \
     X(stacked_on_isolated) \
     X(inherited_narrow_mask) \
@@ -28,6 +31,13 @@
     X(gpu_throttled) \
     X(metadata_storm) \
     X(io_bound) \
+    X(mostly_serial) \
+    X(mostly_idle) \
+    X(load_imbalance) \
+    X(high_system_time) \
+    X(slows_down) \
+    X(memory_growing) \
+    X(busy_node) \
     X(latency_noise) \
     X(mpi_imbalance) \
     X(spans_numa) \

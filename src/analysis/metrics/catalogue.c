@@ -1,5 +1,7 @@
 #include "analysis/metrics/catalogue.h"
 
+#include <math.h>
+
 /* clang-format off */
 #define GROUPS(X) \
     X(cpu) \
@@ -50,6 +52,14 @@ struct metric definition_measure(const struct definition *definition, const stru
     if (definition->per)
         metric = metric_ratio(metric, tally_get(tally, definition->per, definition->how));
     return metric_scaled(metric, definition->factor != 0 ? definition->factor : 1);
+}
+
+double definition_point(const struct definition *definition, const struct tally *tally)
+{
+    struct metric metric = definition_measure(definition, tally);
+    if (metric.unavailable || tally_seconds(tally) <= 0)
+        return NAN;
+    return definition_is_total(definition) ? metric.value / tally_seconds(tally) : metric.value;
 }
 
 struct metric metric_named(const struct tally *tally, const char *name)

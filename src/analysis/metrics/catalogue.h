@@ -55,6 +55,14 @@ bool definition_applies(const struct definition *definition, const struct tally 
 
 struct metric definition_measure(const struct definition *definition, const struct tally *tally);
 
+static inline bool definition_is_total(const struct definition *definition)
+{
+    return definition->how == REDUCE_TOTAL && !definition->per;
+}
+
+/* Its value as a point of a time series: a total as its rate, and NAN for a gap. */
+double definition_point(const struct definition *definition, const struct tally *tally);
+
 /* A metric by its name, for rules. */
 struct metric metric_named(const struct tally *tally, const char *name);
 

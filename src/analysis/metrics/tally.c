@@ -42,9 +42,8 @@ static struct sum *find(const struct tally *tally, uint64_t key)
     return NULL;
 }
 
-static struct sum *sum_for(struct tally *tally, const char *name)
+static struct sum *sum_for(struct tally *tally, const char *name, uint64_t key)
 {
-    uint64_t key = hash_text(0, name);
     struct sum *sum = find(tally, key);
     if (!sum) {
         sum = pool_add(tally->pool, &tally->sums);
@@ -115,7 +114,7 @@ static void add_gauge(struct tally *tally, const struct gauge_track *gauge, stru
 {
     struct span life = {MAX(span.from_ns, gauge->start_ns), MIN(span.to_ns, gauge->end_ns)};
     bool is_level = gauge->flags & GAUGE_LEVEL;
-    struct sum *sum = sum_for(tally, gauge->name);
+    struct sum *sum = sum_for(tally, gauge->name, gauge->key);
     sum->exists = true;
     sum->source = sum->source ? sum->source : gauge->source;
     if (span.to_ns <= span.from_ns)
@@ -172,6 +171,12 @@ struct tally *tally_of_scene(struct pool *pool, const struct scene *scene, int64
                              int64_t to_ns)
 {
     return tally_of(pool, scene, &scene->gauges, snap(scene, from_ns, to_ns));
+}
+
+struct tally *tally_of_gauges(struct pool *pool, const struct scene *scene,
+                              const gauge_list *gauges, int64_t from_ns, int64_t to_ns)
+{
+    return tally_of(pool, scene, gauges, snap(scene, from_ns, to_ns));
 }
 
 /* Its last counts may be in the sample after the one that saw its end. */
@@ -271,8 +276,9 @@ struct tally *tally_of_part(struct pool *pool, const scene_list *scenes, const s
 
 static struct sum *lasting_sum(struct tally *total, const char *name)
 {
-    struct sum *sum = find(total, hash_text(0, name));
-    return sum ? sum : sum_for(total, pool_copy(total->pool, name));
+    uint64_t key = hash_text(0, name);
+    struct sum *sum = find(total, key);
+    return sum ? sum : sum_for(total, pool_copy(total->pool, name), key);
 }
 
 void tally_add(struct tally *total, const struct tally *node)

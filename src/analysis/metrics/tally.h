@@ -23,6 +23,8 @@ struct tally *tally_of_process(struct pool *pool, const struct scene *scene,
                                const struct process *process, int64_t from_ns, int64_t to_ns);
 struct tally *tally_of_thread(struct pool *pool, const struct scene *scene,
                               const struct thread *thread, int64_t from_ns, int64_t to_ns);
+struct tally *tally_of_gauges(struct pool *pool, const struct scene *scene,
+                              const gauge_list *gauges, int64_t from_ns, int64_t to_ns);
 
 /* These cover the node's times, over all its scenes, which are in the order of their starts. Where
  * they overlap, the node's own counters count once. */

@@ -7,6 +7,7 @@ static void add(struct scene *scene, const struct gauge_track *gauge)
     struct gauge_track *copy = pool_array(scene->pool, 1, sizeof(*copy));
     *copy = *gauge;
     copy->scene = scene;
+    copy->key = hash_text(0, gauge->name);
     if (copy->end_ns < 0)
         copy->end_ns = INT64_MAX;
     *pool_add(scene->pool, &scene->gauges) = copy;

@@ -9,6 +9,7 @@ struct scene;
 struct gauge_track {
     const struct scene *scene;
     const char *name, *source;
+    uint64_t key;                  /* the hash of its name */
     const char *scope, *part;      /* or NULL twice */
     const char *trouble;           /* why it last had a gap, or NULL */
     const struct process *process; /* whose use it is; NULL if it counts everybody's */

@@ -98,6 +98,18 @@ static bool is_narrowed_by_inheritance(const struct search *search, const struct
            setter_of(search->scene, activity->thread, activity->binding).passed_on;
 }
 
+/* A launcher that starts up on the same CPUs waits too, but a fix is for the workers. */
+static const struct activity *first_worker(const struct search *search, const struct activity *like)
+{
+    vec_each (seat, &search->inside) {
+        const struct activity *activity = (*seat)->activity;
+        if (!like->thread->process->is_worker && activity->thread->process->is_worker &&
+            activity->binding->cpus == like->binding->cpus)
+            return activity;
+    }
+    return like;
+}
+
 static enum contention_kind classify(const struct search *search, hwloc_const_bitmap_t cpus,
                                      double excess, const struct activity **telling)
 {
@@ -169,7 +181,7 @@ static void book(struct search *search, enum contention_kind kind, hwloc_const_b
         (count == contention->at_worst.count && contention->seconds < SHORTEST_JUDGED_SECONDS);
     if (is_worst) {
         contention->worst = search->interval;
-        contention->telling = telling;
+        contention->telling = first_worker(search, telling);
         contention->at_worst.count = 0;
     }
     /* Both lists are in the order of the scene's threads, so most lookups end at once. */

@@ -1,0 +1,233 @@
+/* The job has, or will have, too little memory. */
+#include <signal.h>
+
+#include "analysis/resources/resources.h"
+#include "base/units.h"
+
+/* Past this, a slightly larger input or one more buffer ends the job. */
+#define NEAR_SHARE 0.9
+
+/* Less than this is a few idle pages that the kernel has tidied away. */
+enum { SWAPPED_BYTES = 16 << 20, SWAP_FAULTS = 500 };
+
+/* Growth is steady if it shows in each of so many steps after the first quarter of the run. */
+enum { GROWTH_STEPS = 6, GROWTH_SECONDS = 8, GROWTH_BYTES = 32 << 20 };
+#define GROWTH_SHARE 0.1
+
+/* It is a warning if the limit is less than so many of the run's lengths away. */
+enum { RUNS_AHEAD = 4 };
+
+/* What would run out first: the cgroup's limit, or the node's memory. */
+struct ceiling {
+    double bytes, used_bytes;
+    bool is_cgroup;
+};
+
+static struct ceiling ceiling_of(const struct tally *tally)
+{
+    struct metric limit = metric_named(tally, "memory_limit_bytes");
+    struct metric total = metric_named(tally, "node_memory_total_bytes");
+    if (!limit.unavailable && (total.unavailable || limit.value < total.value))
+        return (struct ceiling){limit.value, metric_named(tally, "cgroup_anonymous_bytes").value,
+                                true};
+    return (struct ceiling){total.value, metric_named(tally, "node_memory_used_bytes").value,
+                            false};
+}
+
+static const char *ceiling_phrase(const struct inquiry *inquiry, struct ceiling ceiling)
+{
+    return pool_printf(inquiry->pool,
+                       ceiling.is_cgroup ? "its cgroup's limit of %s" : "the node's %s",
+                       format_bytes(ceiling.bytes).text);
+}
+
+static const char *ask_for_more(const struct inquiry *inquiry, struct ceiling ceiling)
+{
+    if (!ceiling.is_cgroup)
+        return "Run fewer ranks on each node, on more nodes, or use nodes with more memory.";
+    return pool_printf(
+        inquiry->pool,
+        inquiry->scene->scheduled
+            ? "Ask for more memory (Slurm: --mem=%.0fM is half as much again), or run fewer ranks "
+              "on each node."
+            : "Raise the limit (%.0fM is half as much again), or run fewer processes at once.",
+        1.5 * ceiling.bytes / (1 << 20));
+}
+
+/* The interval in which a counter last rose; all zeroes if it never did. */
+static struct window last_rise(const struct scene *scene, const char *name)
+{
+    struct window span = {0};
+    vec_each (each, &scene->gauges) {
+        const struct series *series = same((*each)->name, name) ? (*each)->series : NULL;
+        for (size_t i = 0; series && i < series->count; i++) {
+            int64_t time_ns = series->points.at[i * (series->width + 1)];
+            if (time_ns > scene->start_ns &&
+                series_rise(series, GAUGE_VALUE, time_ns - 1, time_ns) > 0)
+                span = (struct window){time_ns - 1, time_ns};
+        }
+    }
+    if (span.to_ns)
+        scene_widen_to_samples(scene, &span.from_ns, &span.to_ns);
+    return span;
+}
+
+/* Only a process's parent learns what killed it, so one that went without a word is a suspect. */
+static const struct process *find_victim(const struct scene *scene, struct window span)
+{
+    const struct process *victim = NULL;
+    double largest = -1;
+    vec_each (process, &scene->processes) {
+        const struct process_row *row = process->row;
+        bool killed = row->signal == SIGKILL || (row->signal < 0 && row->exit_status < 0);
+        double bytes = (double)series_at(process->series, PROCESS_PRIVATE_BYTES, INT64_MAX);
+        /* Freeing its memory takes a while, and a sample reads the processes first. */
+        if (killed && row->end_ns >= span.from_ns - SECOND / 10 &&
+            row->end_ns <= span.to_ns + 5 * SECOND && (!victim || bytes > largest)) {
+            victim = process;
+            largest = bytes;
+        }
+    }
+    return victim;
+}
+
+static void find_killed(const struct inquiry *inquiry)
+{
+    const struct scene *scene = inquiry->scene;
+    bool by_cgroup = !metric_named(inquiry->tally, "oom_kills").unavailable;
+    struct finding finding = {
+        .severity = SEVERITY_CRITICAL,
+        .span = last_rise(scene, by_cgroup ? "cgroup_oom_kills" : "node_oom_kills")};
+    const struct process *victim = finding.span.to_ns ? find_victim(scene, finding.span) : NULL;
+    if (!victim)
+        return;
+    struct ceiling ceiling = ceiling_of(inquiry->tally);
+    finding_concerns(inquiry, &finding, victim);
+    finding.summary = pool_printf(inquiry->pool, "%s was killed for lack of memory",
+                                  subjects_phrase(inquiry, &finding));
+    finding_says(inquiry, &finding, "It ended after %s, when the kernel counted an OOM kill %s.",
+                 format_duration(to_seconds(victim->row->end_ns)).text,
+                 by_cgroup ? "in the job's cgroup" : "on the node");
+    if (ceiling.bytes > 0)
+        finding_says(inquiry, &finding, "The fullest sample had %s of %s in use.",
+                     format_bytes(ceiling.used_bytes).text, ceiling_phrase(inquiry, ceiling));
+    finding.fix.text = ask_for_more(inquiry, ceiling);
+    finding_raise(inquiry, &finding);
+}
+
+const struct rule rule_oom_killed = {
+    .id = "oom-killed",
+    .title = "The kernel killed a process of the job for lack of memory",
+    .explanation = "The count of OOM kills of the job's cgroup, or without one of the node, rose "
+                   "just as a process of the job ended by SIGKILL or without exiting.",
+    .advice = "Ask for more memory, or spread the job over more nodes.",
+    .judge_node = find_killed,
+};
+
+static void find_swapping(const struct inquiry *inquiry)
+{
+    const struct tally *tally = inquiry->tally;
+    double swapped_in = metric_named(tally, "swap_in_bytes").value;
+    double faults = metric_named(tally, "major_faults").value;
+    struct finding finding = {.severity = SEVERITY_WARNING, .weight = swapped_in};
+    if (swapped_in < SWAPPED_BYTES || faults < SWAP_FAULTS || !concern_workers(inquiry, &finding))
+        return;
+    struct ceiling ceiling = ceiling_of(tally);
+    finding.summary = pool_printf(inquiry->pool, "The job is swapping: %s were read back from swap",
+                                  format_bytes(swapped_in).text);
+    finding_says(inquiry, &finding,
+                 "Its processes waited for a page %s times, with %s of %s in use.",
+                 format_count(faults).text, format_bytes(ceiling.used_bytes).text,
+                 ceiling_phrase(inquiry, ceiling));
+    finding.fix.text = ask_for_more(inquiry, ceiling);
+    finding_raise(inquiry, &finding);
+}
+
+const struct rule rule_swapping = {
+    .id = "swapping",
+    .title = "The job's memory does not fit, and is read back from swap",
+    .explanation = "The node read at least 16 MiB from swap while the job's processes had hundreds "
+                   "of major page faults. Each of those stops a thread for a disk access.",
+    .advice = "Ask for more memory, or spread the job over more nodes.",
+    .judge_node = find_swapping,
+};
+
+static void find_near_limit(const struct inquiry *inquiry)
+{
+    struct ceiling ceiling = ceiling_of(inquiry->tally);
+    double own = tally_get(inquiry->tally, "job_memory_bytes", REDUCE_PEAK).value;
+    struct finding finding = {.severity = SEVERITY_WARNING};
+    if (ceiling.bytes <= 0 || ceiling.used_bytes < NEAR_SHARE * ceiling.bytes ||
+        verdict_has(inquiry->verdict, "oom-killed swapping") || !concern_workers(inquiry, &finding))
+        return;
+    finding.weight = ceiling.used_bytes / ceiling.bytes;
+    finding.summary =
+        pool_printf(inquiry->pool, "Memory came to %s of %s", format_share(finding.weight).text,
+                    ceiling_phrase(inquiry, ceiling));
+    finding_says(inquiry, &finding,
+                 "That was %s, not counting caches. The job's processes held up to %s.",
+                 format_bytes(ceiling.used_bytes).text, format_bytes(own).text);
+    finding.fix.text = own >= ceiling.used_bytes / 2
+                           ? ask_for_more(inquiry, ceiling)
+                           : "Most of it is in other processes, or in files under /dev/shm or "
+                             "another tmpfs. Free that, or run elsewhere.";
+    finding_raise(inquiry, &finding);
+}
+
+const struct rule rule_memory_near_limit = {
+    .id = "memory-near-limit",
+    .title = "The job nearly ran out of memory",
+    .explanation =
+        "Anonymous and shared memory reached 90 % of the cgroup's limit, or of the node. "
+        "The page cache does not count, since the kernel drops it when it must.",
+    .advice = "Ask for more memory before a larger input is killed.",
+    .judge_node = find_near_limit,
+};
+
+static void find_growth(const struct inquiry *inquiry)
+{
+    const struct scene *scene = inquiry->scene;
+    int64_t length_ns = scene->end_ns - scene->start_ns;
+    struct finding finding = {
+        .span = {scene->start_ns + length_ns / 4, scene->end_ns - length_ns / 20}};
+    const double *bytes = scene_seconds(scene) >= GROWTH_SECONDS
+                              ? metric_in_steps(inquiry, "memory_bytes", "job_memory_bytes",
+                                                finding.span, GROWTH_STEPS)
+                              : NULL;
+    double rise = bytes ? bytes[GROWTH_STEPS - 1] - bytes[0] : 0;
+    if (!bytes || rise < MAX(GROWTH_BYTES, GROWTH_SHARE * bytes[0]) ||
+        !concern_workers(inquiry, &finding))
+        return;
+    for (int step = 1; step < GROWTH_STEPS; step++)
+        if (bytes[step] - bytes[step - 1] < rise / (GROWTH_STEPS - 1) / 3)
+            return;
+    struct ceiling ceiling = ceiling_of(inquiry->tally);
+    double seconds =
+        to_seconds(finding.span.to_ns - finding.span.from_ns) * (GROWTH_STEPS - 1) / GROWTH_STEPS;
+    double seconds_left = (ceiling.bytes - ceiling.used_bytes) / (rise / seconds);
+    bool is_soon = ceiling.bytes > 0 && seconds_left < RUNS_AHEAD * scene_seconds(scene);
+    finding.severity = is_soon ? severity_by_length(scene_seconds(scene)) : SEVERITY_INFO;
+    finding.weight = rise / seconds;
+    finding.summary = pool_printf(inquiry->pool, "Memory grows steadily, by %s a minute",
+                                  format_bytes(finding.weight * 60).text);
+    finding_says(inquiry, &finding, "After start-up it went from %s to %s without levelling off.",
+                 format_bytes(bytes[0]).text, format_bytes(bytes[GROWTH_STEPS - 1]).text);
+    if (ceiling.bytes > 0 && seconds_left > 0)
+        finding_says(inquiry, &finding, "At that rate it would reach %s after another %s.",
+                     ceiling_phrase(inquiry, ceiling), format_duration(seconds_left).text);
+    finding.fix.text =
+        "If the problem does not grow as it runs, look for a leak, with -fsanitize=leak or "
+        "valgrind, and for MPI requests, types or communicators that are never freed.";
+    finding_raise(inquiry, &finding);
+}
+
+const struct rule rule_memory_growing = {
+    .id = "memory-growing",
+    .title = "The job's memory keeps growing",
+    .explanation =
+        "After the first quarter of the run, memory rose in each of six steps, by a tenth "
+        "and 32 MiB in all. It is a note from 8 s, and a warning from 30 s if the limit is less "
+        "than four times the run's length away.",
+    .advice = "Look for a leak, or ask for the memory that the whole run will need.",
+    .judge_node = find_growth,
+};

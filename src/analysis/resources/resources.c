@@ -1,0 +1,43 @@
+#include "analysis/resources/resources.h"
+
+#include <math.h>
+
+enum { NOTED_SECONDS = 3, WARNED_SECONDS = 30 };
+
+enum severity severity_by_length(double seconds)
+{
+    if (seconds >= WARNED_SECONDS)
+        return SEVERITY_WARNING;
+    return seconds >= NOTED_SECONDS ? SEVERITY_INFO : SEVERITY_NONE;
+}
+
+bool concern_workers(const struct inquiry *inquiry, struct finding *finding)
+{
+    vec_each (process, &inquiry->scene->processes)
+        if (process->is_worker && !process->is_launcher)
+            *pool_add(inquiry->pool, &finding->processes) = process;
+    return finding->processes.count > 0;
+}
+
+double *metric_in_steps(const struct inquiry *inquiry, const char *metric, const char *gauges,
+                        struct window span, size_t count)
+{
+    const struct definition *definition = definition_named(metric);
+    if (!definition || !tally_has(inquiry->tally, definition->gauge))
+        return NULL;
+    gauge_list needed = {0};
+    vec_each (gauge, &inquiry->scene->gauges)
+        if (listed((*gauge)->name, gauges))
+            *pool_add(inquiry->pool, &needed) = *gauge;
+    double *values = pool_array(inquiry->pool, count, sizeof(*values));
+    int64_t step_ns = (span.to_ns - span.from_ns) / (int64_t)count;
+    for (size_t i = 0; i < count; i++) {
+        int64_t from_ns = span.from_ns + step_ns * (int64_t)i;
+        const struct tally *tally =
+            tally_of_gauges(inquiry->pool, inquiry->scene, &needed, from_ns, from_ns + step_ns);
+        values[i] = definition_point(definition, tally);
+        if (!isfinite(values[i]))
+            return NULL;
+    }
+    return values;
+}

@@ -1,0 +1,139 @@
+/* A job that worked at one pace, and from some point on at a slower one. */
+#include <math.h>
+
+#include "analysis/resources/resources.h"
+#include "base/units.h"
+
+/* The first and the last tenth of the run are start-up and ending; the rest is cut into steps. */
+enum { STEPS = 16, FEWEST_STEPS = 4, SHORTEST_SECONDS = 8 };
+
+/* Every step after the change must be this much slower than every step before it. */
+#define SLOWER 0.8
+
+/* What shows a job's pace, the most direct first. */
+static const struct pace {
+    const char *metric, *gauges, *what;
+    double least; /* below which it is too rare to tell by */
+} paces[] = {
+    {"flops_per_second", "flop*", "flop rate", 1e6},
+    {"mpi_calls", "mpi_calls", "rate of MPI calls", 10},
+    {"cpus_busy", "run_ns", "use of CPUs", 0.5},
+};
+
+/* What could have caused it: a metric that moved by at least `change` per busy CPU, or by that
+ * share of itself. */
+static const struct suspect {
+    const char *metric, *gauges, *text;
+    double change;
+    bool relative;
+} suspects[] = {
+    {"wait_seconds", "wait_ns", "its threads began to wait for CPUs", 0.1, false},
+    {"swap_in_bytes", "swap_in_bytes", "the node began to swap", 1 << 20, false},
+    {"cpu_steal_seconds", "cpu_steal_ms", "the hypervisor began to take CPU time away", 0.1, false},
+    {"clock_hertz", "*", "the CPUs' clock fell", -0.1, true},
+};
+
+static double mean_of(const double *values, size_t from, size_t to)
+{
+    double sum = 0;
+    for (size_t i = from; i < to; i++)
+        sum += values[i];
+    return sum / (double)(to - from);
+}
+
+/* The step in which the change fell, which belongs to neither side; or 0. */
+static size_t find_change(const double *values, double least)
+{
+    size_t found = 0;
+    double best = SLOWER;
+    for (size_t step = FEWEST_STEPS; step < STEPS - FEWEST_STEPS; step++) {
+        double before = INFINITY;
+        double after = 0;
+        for (size_t i = 0; i < step; i++)
+            before = MIN(before, values[i]);
+        for (size_t i = step + 1; i < STEPS; i++)
+            after = MAX(after, values[i]);
+        if (before >= least && after / before <= best) {
+            best = after / before;
+            found = step;
+        }
+    }
+    return found;
+}
+
+static const struct suspect *find_suspect(const struct inquiry *inquiry, struct window span,
+                                          size_t step)
+{
+    double cpus = MAX(1, metric_named(inquiry->tally, "cpus_busy").value);
+    for (const struct suspect *suspect = suspects; suspect < suspects + COUNT_OF(suspects);
+         suspect++) {
+        const double *values =
+            metric_in_steps(inquiry, suspect->metric, suspect->gauges, span, STEPS);
+        double before = values ? mean_of(values, 0, step) : 0;
+        double change = values ? mean_of(values, step + 1, STEPS) - before : 0;
+        if (change / (suspect->relative ? before : cpus) / suspect->change >= 1)
+            return suspect;
+    }
+    return NULL;
+}
+
+static void judge(const struct inquiry *inquiry, struct finding *finding, const struct pace *pace,
+                  const double *values, size_t step)
+{
+    struct window span = finding->span;
+    const struct suspect *suspect = find_suspect(inquiry, span, step);
+    int64_t change_ns = span.from_ns + (span.to_ns - span.from_ns) / STEPS * (int64_t)step;
+    double seconds = to_seconds(inquiry->scene->offset_ns + change_ns);
+    finding->span = (struct window){change_ns, inquiry->scene->end_ns};
+    /* Without a cause outside the program, it may simply have moved on to other work. */
+    finding->severity = suspect ? SEVERITY_WARNING : SEVERITY_INFO;
+    finding->cause = suspect ? suspect->metric : NULL;
+    finding->weight = 1 - mean_of(values, step + 1, STEPS) / mean_of(values, 0, step);
+    finding->summary =
+        pool_printf(inquiry->pool, "The job slows down after %s: its %s falls by %s",
+                    format_duration(seconds).text, pace->what, format_share(finding->weight).text);
+    if (suspect)
+        finding_says(inquiry, finding, "At the same time, %s.", suspect->text);
+    else
+        finding_says(inquiry, finding,
+                     "Nothing that was measured around it changed then, so it may be another phase "
+                     "of the program.");
+    finding->fix.text = pool_printf(
+        inquiry->pool,
+        "Judge the two parts apart: jobvet report with --to %.0f, and with --from %.0f.",
+        floor(seconds), ceil(seconds + to_seconds(span.to_ns - span.from_ns) / STEPS));
+    finding_raise(inquiry, finding);
+}
+
+static void find(const struct inquiry *inquiry)
+{
+    const struct scene *scene = inquiry->scene;
+    int64_t tenth_ns = (scene->end_ns - scene->start_ns) / 10;
+    struct finding finding = {.span = {scene->start_ns + tenth_ns, scene->end_ns - tenth_ns}};
+    if (scene_seconds(scene) < SHORTEST_SECONDS || !concern_workers(inquiry, &finding))
+        return;
+    for (const struct pace *pace = paces; pace < paces + COUNT_OF(paces); pace++) {
+        const double *values =
+            metric_in_steps(inquiry, pace->metric, pace->gauges, finding.span, STEPS);
+        size_t step = values ? find_change(values, pace->least) : 0;
+        /* A job that stops, or goes on alone, is another rule's. */
+        if (step && mean_of(values, step + 1, STEPS) > 0 &&
+            !verdict_mentions(inquiry->verdict, "mostly-serial load-imbalance")) {
+            judge(inquiry, &finding, pace, values, step);
+            return;
+        }
+    }
+}
+
+const struct rule rule_slows_down = {
+    .id = "slows-down",
+    .title = "The job slows down part-way",
+    .explanation =
+        "Its flop rate, its rate of MPI calls or its use of CPUs fell by a fifth or more, "
+        "and stayed there. It is a warning if waiting, swapping, stolen time or the clock "
+        "changed at the same time, and otherwise a note, since programs have phases. Runs "
+        "under 8 s are not judged.",
+    .advice = "Report the spans before and after the change with --to and --from, and compare "
+              "their findings.",
+    .judge_node = find,
+};

@@ -1,0 +1,34 @@
+"""Running out of memory, under a real cgroup v2 limit and with real swap, in the guest."""
+from support import AS_NOBODY
+
+MIB = 1 << 20
+
+
+def limited(name, mebibytes, swap):
+    """The limit is on the parent of the job's own group, as Slurm puts it."""
+    return ["sh", "-ec", f"""echo +memory >/sys/fs/cgroup/cgroup.subtree_control; g=/sys/fs/cgroup/{name}; mkdir -p $g/task
+        echo +memory >$g/cgroup.subtree_control; echo {mebibytes}M >$g/memory.max; echo {swap} >$g/memory.swap.max
+        echo $$ >$g/task/cgroup.procs; exec "$@" """, "-", *AS_NOBODY]
+
+
+def once_recording(guest, script):
+    """The emulated recorder is slow to start, and a counter needs a reading before it rises."""
+    return ["sh", "-c", f'until jobvet report recording{guest.runs + 1} 2>/dev/null | grep -q "Page cache"; do sleep 0.2; done; {script}']
+
+
+def test_a_process_that_the_oom_killer_takes_is_named(guest):
+    report = guest.record(*once_recording(guest, "memory private 400 0; true"), before=limited("killed", 150, 0))
+    finding = report.finding("oom-killed")
+    assert finding["processes"] == [report.processes("memory")[0]["id"]] and finding["severity"] == "critical"
+    assert report.metric("oom_kills") == 1 and report.metric("memory_limit_bytes") == 150 * MIB
+
+
+def test_a_job_that_does_not_fit_is_found_swapping(guest):
+    swap = "modprobe zram; echo 400M >/sys/block/zram0/disksize; mkswap /dev/zram0; swapon /dev/zram0"
+    assert guest.run("sh", "-ec", swap).returncode == 0
+    try:
+        report = guest.record(*once_recording(guest, "memory churning 64 4"), before=limited("swapped", 50, "max"))
+    finally:
+        guest.run("swapoff", "/dev/zram0")
+    assert report.metric("swap_out_bytes") > 8 * MIB and report.metric("cgroup_swap_bytes") > 8 * MIB
+    assert bool(report.findings("swapping")) == (report.metric("swap_in_bytes") >= 16 * MIB and report.metric("major_faults") >= 500)

@@ -1,0 +1,111 @@
+"""CPU time and memory, against workloads with known answers and against other tools."""
+import contextlib
+import json
+import re
+import sqlite3
+import subprocess
+
+import pytest
+
+from support import wait_until
+
+MIB = 1 << 20
+
+
+@contextlib.contextmanager
+def holding(user, *command):
+    """Run a job that lasts until the block ends; gives a function that reports on it so far."""
+    def so_far():
+        result = user.run("jobvet", "report", "held", "--json", "--series")
+        return json.loads(result.stdout) if result.returncode == 0 else None
+
+    with user.start("jobvet", "run", "-q", "-o", "held", "--", *command) as job:
+        try:
+            yield so_far
+        finally:
+            (user.directory / "release").touch()
+    assert job.returncode == 0
+
+
+def latest_memory(report):
+    lines = [line for line in report["series"]["lines"] if line["name"] == "memory_bytes"] if report else []
+    return lines[0]["mean"][-1] or 0 if lines else 0
+
+
+def resident(report):
+    return [process["metrics"]["memory_peak_bytes"]["value"] or 0 for process in report["nodes"][0]["processes"]] if report else []
+
+
+@pytest.mark.parametrize("command, copies", [
+    (["memory", "forked", "64", "60"], 1),
+    (["memory", "rewritten", "64", "60"], 4),
+    (["sh", "-c", "for i in 1 2 3 4; do memory mapped 64 60 segment & done; wait"], 1),
+    (["sh", "-c", "for i in 1 2 3 4; do memory mapped 64 60 segment$i & done; wait"], 4),
+], ids=["fork", "copy-on-write", "one-segment", "a-segment-each"])
+def test_a_page_counts_once_however_many_processes_map_it(user, command, copies):
+    with holding(user, *command) as so_far:
+        wait_until(lambda: sum(size >= 64 * MIB for size in resident(report := so_far())) == 4
+                   and abs(latest_memory(report) - copies * 64 * MIB) < 12 * MIB, 50)
+    assert user.report("held").metric("memory_peak_bytes") >= copies * 64 * MIB * 0.99
+
+
+def test_cpu_time_and_memory_agree_with_time_and_pidstat(user):
+    work = "b = bytearray(100 << 20); import os, time\n"
+    work += "while time.process_time() < 0.6: sum(range(9999))\n"
+    work += "while time.process_time() < 1.2: os.urandom(1 << 20)\n"
+    work += "print(os.getpid(), flush=True); input()"
+    with user.start("jobvet", "run", "-q", "-o", "timed", "--interval", "0.05", "--", "time", "-o", "times", "-f", "%U %S %M",
+                    "/usr/bin/python3", "-c", work, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as job:
+        pid = job.stdout.readline().strip()
+        header, values = (line.split() for line in user.run("pidstat", "-h", "-H", "-r", "-p", pid).stdout.splitlines()[-2:])
+        pidstat_bytes = int(values[header.index("RSS") - 1]) * 1024
+        job.communicate("\n")
+    user_seconds, system_seconds, kibibytes = map(float, (user.directory / "times").read_text().split())
+    metrics = next(process for process in user.report("timed").processes() if process["pid"] == int(pid))["metrics"]
+    assert metrics["cpu_user_seconds"]["value"] == pytest.approx(user_seconds, abs=0.15)
+    assert metrics["cpu_system_seconds"]["value"] == pytest.approx(system_seconds, abs=0.15)
+    assert metrics["cpu_seconds"]["value"] == pytest.approx(user_seconds + system_seconds, abs=0.05)
+    assert metrics["memory_peak_bytes"]["value"] == pytest.approx(kibibytes * 1024, rel=0.03)
+    assert metrics["memory_peak_bytes"]["value"] == pytest.approx(pidstat_bytes, rel=0.05)
+
+
+def test_large_processes_are_not_walked_early(user):
+    """Each has 2 GiB, which would cost twice what a young process is granted."""
+    with holding(user, "memory", "forked", "2048", "60") as so_far:
+        wait_until(lambda: sum(size >= 2048 * MIB for size in resident(so_far())) == 4, 50)
+    report = user.report("held")
+    assert report["metrics"]["jobvet_stall_seconds"]["unavailable"] == "no pages were walked"
+    assert report.metric("memory_peak_bytes") < 2100 * MIB
+
+
+def test_walks_are_recorded_as_jobvets_own_disturbance(user):
+    with holding(user, "memory", "forked", "32", "60") as so_far:
+        wait_until(lambda: (report := so_far()) and report["metrics"]["jobvet_stall_seconds"]["value"], 50)
+    report = user.report("held")
+    own = [process["metrics"]["jobvet_stall_seconds"]["value"] for process in report.processes()]
+    assert len(own) == 4 and min(own) > 0 and sum(own) == pytest.approx(report.metric("jobvet_stall_seconds"))
+
+
+def test_each_core_and_the_node_account_for_all_of_their_time(user):
+    report = user.record("burn", "seconds=0.6")
+    node = report["nodes"][0]
+    cores = [part for part in node["parts"] if part["scope"] == "core"]
+    assert len(cores) == len(node["topology"]["cpus"])
+    for metrics in [node["metrics"], *(core["metrics"] for core in cores)]:
+        assert sum(metrics[f"cpu_{state}_share"]["value"] for state in ("user", "system", "idle", "steal")) == pytest.approx(1)
+    assert report["metrics"]["cpu_user_share"]["scope"] == "node" and report["metrics"]["cpu_load"]["scope"] == "job"
+    assert report.metric("cpu_load_per_cpu") == pytest.approx(report.metric("cpu_load") / report["job"]["granted_cpus"])
+    total = int(re.search(r"MemTotal: +(\d+)", open("/proc/meminfo").read())[1]) * 1024
+    assert report.metric("node_memory_total_bytes") == total
+    with sqlite3.connect(next((user.directory / report.directory).glob("*.db"))) as db:
+        assert db.execute("SELECT max(value) FROM gauge_samples JOIN gauges USING (gauge) WHERE name = 'node_total_bytes'").fetchone() == (total,)
+
+
+def test_every_metric_has_a_value_or_a_reason_and_a_definition(user):
+    report = user.record("burn", "seconds=0.2")
+    assert set(report["metrics"]) <= set(report["definitions"])
+    for name, metric in report["metrics"].items():
+        if metric["value"] is None:
+            assert metric["unavailable"] != "the recording does not have it", name
+        else:
+            assert metric["value"] >= 0 and metric["source"] and metric["unit"] == report["definitions"][name]["unit"], name
