@@ -66,6 +66,15 @@ add_custom_command(OUTPUT ${out}/Quirks.class DEPENDS ${src}/Quirks.java
   COMMAND javac -d ${out} ${src}/Quirks.java VERBATIM)
 set_property(GLOBAL APPEND PROPERTY programs ${out}/Quirks.class)
 
+program(files ${src}/files.c WITH gcc ${strict})
+program(files-static ${src}/files.c WITH gcc ${strict} FLAGS -static)
+program(files-asan ${src}/files.c WITH gcc ${strict} FLAGS -fsanitize=address)
+program(files-tsan ${src}/files.c WITH gcc ${strict} FLAGS -fsanitize=thread)
+program(files-c++ ${src}/files.cc WITH g++ ${strict})
+program(files-fortran ${src}/files.f90 WITH gfortran)
+program(file-cost ${PROJECT_SOURCE_DIR}/bench/file_cost.c WITH gcc ${strict} -Wno-unused-result)
+program(libnvml-stand-in.so ${src}/nvml.c WITH gcc ${strict} FLAGS -shared -fPIC)
+
 program(libstub.so ${src}/plugin.c WITH gcc ${strict} FLAGS -shared -fPIC -DSTUB)
 program(libplugin.so ${src}/plugin.c WITH gcc ${strict} AFTER ${out}/libmpi_abi.so
   FLAGS -shared -fPIC -L${out} -lmpi_abi "-Wl,-z,lazy,-rpath,$ORIGIN")

@@ -36,8 +36,8 @@ class Guest(User):
 
 
 @pytest.fixture(scope="module")
-def guest(area, prefix):
-    directory = area / "guest"
+def guest(area, prefix, request):
+    directory = area / f"guest-{request.module.__name__}"
     directory.mkdir()
     directory.chmod(0o777)
     machine = subprocess.Popen([LAB / "guest", "--append", "isolcpus=6,7", "--timeout", "1200", "--", "bash", "-c", SERVER], cwd=directory)
