@@ -1,0 +1,173 @@
+#include "analysis/audit/check.h"
+
+const char *const profile_names[] = {"throughput", "latency"};
+const char *const result_names[] = {"na", "ok", "unknown", "info", "warn"};
+
+/* Sets of CPUs whose settings are all equal. */
+struct kinds {
+    hwloc_bitmap_t *at;
+    size_t count;
+    size_t room;
+};
+
+enum profile profile_named(const char *name)
+{
+    enum profile profile = 0;
+    while (profile < PROFILES && !same(name, profile_names[profile]))
+        profile++;
+    return profile;
+}
+
+static void split(struct pool *pool, struct kinds *kinds, hwloc_const_bitmap_t members)
+{
+    for (size_t i = 0, count = kinds->count; members && i < count; i++) {
+        if (!hwloc_bitmap_intersects(kinds->at[i], members) ||
+            hwloc_bitmap_isincluded(kinds->at[i], members))
+            continue;
+        hwloc_bitmap_t rest = cpus_without(pool, kinds->at[i], members);
+        hwloc_bitmap_and(kinds->at[i], kinds->at[i], members);
+        *pool_add(pool, kinds) = rest;
+    }
+}
+
+/* Counters are left out, and what is read on the first CPU alone. */
+static struct kinds find_kinds(const struct audit *audit)
+{
+    struct kinds kinds = {0};
+    if (cpus_count(audit->online))
+        *pool_add(audit->pool, &kinds) = cpus_copy(audit->pool, audit->online);
+    vec_each (setting, &audit->settings->all) {
+        const char *path = (*setting)->path;
+        if (listed(path, EACH_CPU "/* " EACH_MSR "/*") &&
+            !listed(base_name(path), "core_throttle_count package_throttle_count 0x34 name latency "
+                                     "thread_siblings_list"))
+            vec_each (reading, &(*setting)->readings)
+                split(audit->pool, &kinds, (*reading)->members);
+    }
+    return kinds;
+}
+
+static void learn_processor(struct audit *audit)
+{
+    struct pool *pool = audit->pool;
+    const char *lines = settings_value(audit->settings, "/proc/cpuinfo", -1);
+    const char *vendor = setting_field(pool, lines, "vendor_id");
+    int64_t family = parse_int(setting_field(pool, lines, "cpu family"), -1);
+    if (same(vendor, "GenuineIntel"))
+        audit->vendor = VENDOR_INTEL;
+    else if (vendor || setting_field(pool, lines, "CPU implementer") ||
+             setting_field(pool, lines, "cpu"))
+        audit->vendor = VENDOR_OTHER;
+    audit->model = audit->vendor != VENDOR_INTEL ? -1
+                   : family > 15                 ? INT64_MAX
+                   : family == 6                 ? parse_int(setting_field(pool, lines, "model"), -1)
+                                                 : -1;
+    audit->virtual_machine = has_cpu_flag(audit, "hypervisor");
+}
+
+static hwloc_bitmap_t listed_cpus(const struct audit *audit, const char *path)
+{
+    return cpus_parse(audit->pool, settings_value(audit->settings, path, -1));
+}
+
+static void turn_to(struct audit *audit, hwloc_const_bitmap_t cpus)
+{
+    about(audit, NULL);
+    audit->cpus = cpus;
+    audit->cpu = cpus ? hwloc_bitmap_first(cpus) : -1;
+}
+
+static void judge_linux_side(struct audit *audit, const struct kinds *kinds)
+{
+    const struct check *check = audit->check;
+    if (!check->judge) {
+        tell(audit, RESULT_UNKNOWN, "Linux cannot see this. Give a Redfish export with --bios.");
+    } else if (!(check->flags & CHECK_EACH_CPU)) {
+        check->judge(audit);
+    } else if (!kinds->count) {
+        tell(audit, RESULT_UNKNOWN, "No CPU is listed in " CPU_ROOT ".");
+    } else {
+        vec_each (cpus, kinds) {
+            turn_to(audit, *cpus);
+            check->judge(audit);
+        }
+    }
+}
+
+/* Where Linux could tell nothing, the export speaks alone. */
+static void add_bios_side(struct audit *audit)
+{
+    size_t own = audit->told.count;
+    size_t kept = 0;
+    turn_to(audit, NULL);
+    if (!judge_bios(audit))
+        return;
+    bool told_nothing = true;
+    for (size_t i = 0; i < own; i++)
+        told_nothing &= !audit->told.at[i]->found;
+    for (size_t i = told_nothing ? own : 0; i < audit->told.count; i++)
+        audit->told.at[kept++] = audit->told.at[i];
+    audit->told.count = kept;
+}
+
+static void run_check(struct audit *audit, const struct kinds *kinds)
+{
+    int flags = audit->check->flags;
+    turn_to(audit, NULL);
+    if (flags & CHECK_INTEL && audit->vendor == VENDOR_OTHER) {
+        tell(audit, RESULT_NA, "This processor has no such setting.");
+        return;
+    }
+    judge_linux_side(audit, kinds);
+    vec_each (each, &audit->told) {
+        if (flags & CHECK_HOST && audit->virtual_machine && (*each)->result == RESULT_UNKNOWN) {
+            (*each)->result = RESULT_NA;
+            (*each)->reason = "In a virtual machine, this is the host's setting.";
+        }
+    }
+    add_bios_side(audit);
+}
+
+struct outcomes audit_settings(struct pool *pool, const struct settings *settings,
+                               enum profile profile, hwloc_const_bitmap_t job_cpus)
+{
+    struct audit audit = {.pool = pool, .settings = settings, .profile = profile};
+    learn_processor(&audit);
+    audit.online = listed_cpus(&audit, CPU_ROOT "/online");
+    audit.isolated = listed_cpus(&audit, CPU_ROOT "/isolated");
+    cpus_add(audit.isolated, listed_cpus(&audit, "/sys/fs/cgroup/cpuset.cpus.isolated"));
+    hwloc_bitmap_t set_aside = listed_cpus(&audit, CPU_ROOT "/nohz_full");
+    cpus_add(set_aside, audit.isolated);
+    audit.has_job_cpus = job_cpus && cpus_count(job_cpus);
+    audit.job_cpus = cpus_and(pool, audit.has_job_cpus ? job_cpus : set_aside, audit.online);
+
+    struct kinds kinds = find_kinds(&audit);
+    struct outcomes outcomes = {0};
+    for (const struct check *const *check = checks; (audit.check = *check); check++) {
+        run_check(&audit, &kinds);
+        finish_check(&audit, &outcomes);
+    }
+    return outcomes;
+}
+
+json_t *audit_document(struct pool *pool, const struct outcomes *outcomes, enum profile profile)
+{
+    json_t *list = json_array();
+    vec_each (each, outcomes) {
+        const struct outcome *outcome = *each;
+        json_t *entry = json_pack("{s:s, s:s, s:s}", "id", outcome->check->id, "title",
+                                  outcome->check->title, "result", result_names[outcome->result]);
+        json_put(entry, "subject", json_text(outcome->subject));
+        json_put(entry, "cpus", json_text(outcome->cpus ? cpus_list(pool, outcome->cpus) : NULL));
+        json_put(entry, "found", json_text(outcome->found));
+        json_put(entry, "wanted", json_text(outcome->wanted));
+        json_put(entry, "reason", json_text(outcome->reason));
+        json_put(entry, "fix", json_text(outcome->fix));
+        json_put(entry, "path", json_text(outcome->path));
+        json_put(entry, "odd", json_boolean(outcome->odd));
+        json_put(entry, "transient", json_boolean(outcome->transient));
+        json_put(entry, "tunable", json_boolean(outcome->changes.count));
+        json_array_append_new(list, entry);
+    }
+    return json_pack("{s:s, s:o}", "profile", profile_names[profile], "checks", list);
+}

@@ -1,0 +1,268 @@
+/* The kernel's handling of memory, and the modules themselves. */
+#include <stdlib.h>
+
+#include "analysis/audit/check.h"
+#include "base/sysroot.h"
+#include "base/units.h"
+
+#define THP "/sys/kernel/mm/transparent_hugepage/"
+#define VM "/proc/sys/vm/"
+#define NODES "/sys/devices/system/node"
+
+/* The values of tuned's profiles. */
+enum { MOST_SWAPPINESS = 10, LEAST_FREE_KIB = 135168 };
+
+/* The kernel keeps its own tables on the first node, which makes that a little smaller. */
+#define EVEN_SHARE 0.9
+
+static void judge_thp(struct audit *audit)
+{
+    const char *mode = setting_choice(audit->pool, need(audit, THP "enabled"));
+    if (!mode)
+        return;
+    bool always = same(mode, "always");
+    bool stalls = always && same(setting_choice(audit->pool, peek(audit, THP "defrag")), "always");
+    struct outcome *outcome = judge(audit, for_latency(audit) ? listed(mode, "never madvise") : always,
+                                    "%s%s", mode, stalls ? ", and defrag always" : "");
+    offer(audit, outcome, THP "enabled", for_latency(audit) ? "madvise" : "always");
+}
+
+const struct check check_mem_thp = {
+    .id = "mem.thp",
+    .title = "Transparent huge pages",
+    .why = "They spare TLB misses, but a fault may stall while one is assembled. Guides disagree.",
+    .advice = "Write the mode to " THP "enabled.",
+    .latency = {RESULT_INFO, "never or madvise"},
+    .throughput = {RESULT_INFO, "always"},
+    .judge = judge_thp,
+};
+
+static void judge_numa_balancing(struct audit *audit)
+{
+    if (!is_one_node(audit))
+        judge_range(audit, "/proc/sys/kernel/numa_balancing", 0, 0, 0);
+}
+
+const struct check check_mem_numa_balancing = {
+    .id = "mem.numa_balancing",
+    .title = "Automatic NUMA balancing",
+    .why = "It causes page faults to learn where memory is used, which helps only jobs that are "
+           "not bound. Guides disagree.",
+    .advice = "sysctl -w kernel.numa_balancing=0",
+    .latency = {RESULT_INFO, "0"},
+    .throughput = {RESULT_INFO, "0 for bound jobs"},
+    .judge = judge_numa_balancing,
+};
+
+static void judge_zone_reclaim(struct audit *audit)
+{
+    if (!is_one_node(audit))
+        judge_range(audit, VM "zone_reclaim_mode", 0, 0, 0);
+}
+
+const struct check check_mem_zone_reclaim = {
+    .id = "mem.zone_reclaim",
+    .title = "Zone reclaim",
+    .why = "An allocation then waits for local memory to be freed, rather than take remote memory. "
+           "Guides disagree.",
+    .advice = "sysctl -w vm.zone_reclaim_mode=0",
+    .latency = {RESULT_INFO, "0"},
+    .throughput = {RESULT_INFO, NULL},
+    .judge = judge_zone_reclaim,
+};
+
+static void judge_swap(struct audit *audit)
+{
+    int64_t swappiness;
+    if (peek_number(audit, "/jobvet/swap_areas") == 0)
+        judge(audit, true, "no swap");
+    else if (need_number(audit, &swappiness, VM "swappiness"))
+        offer(audit,
+              judge(audit, swappiness <= MOST_SWAPPINESS, "swappiness %lld", (long long)swappiness),
+              VM "swappiness", say(audit, "%d", MOST_SWAPPINESS));
+}
+
+const struct check check_mem_swap = {
+    .id = "mem.swap",
+    .title = "Swapping",
+    .why = "The kernel swaps a job's idle pages out in favour of the page cache, and the job then "
+           "waits for the disk.",
+    .advice = "sysctl -w vm.swappiness=10",
+    .latency = {RESULT_WARN, "no swap, or swappiness at most 10"},
+    .throughput = {RESULT_WARN, "no swap, or swappiness at most 10"},
+    .judge = judge_swap,
+};
+
+static void judge_ksm(struct audit *audit)
+{
+    /* 2 means that it was stopped, and its pages were unmerged. */
+    bool unmerged = peek_number(audit, "/sys/kernel/mm/ksm/run") == 2;
+    judge_range(audit, "/sys/kernel/mm/ksm/run", 0, unmerged ? 2 : 0, 0);
+}
+
+const struct check check_mem_ksm = {
+    .id = "mem.ksm",
+    .title = "Merging of equal pages (KSM)",
+    .why = "The scanning takes CPU time, and a write to a merged page faults.",
+    .advice = "Write 0 to /sys/kernel/mm/ksm/run.",
+    .latency = {RESULT_WARN, "0"},
+    .throughput = {RESULT_WARN, "0"},
+    .judge = judge_ksm,
+};
+
+static void judge_dirty_limit(struct audit *audit, const char *name, int64_t wanted)
+{
+    const char *as_ratio = say(audit, VM "%s_ratio", name);
+    const char *as_bytes = say(audit, VM "%s_bytes", name);
+    int64_t ratio;
+    about(audit, say(audit, "vm.%s_ratio", name));
+    if (!need_number(audit, &ratio, "%s", as_ratio))
+        return;
+    int64_t bytes = peek_number(audit, "%s", as_bytes);
+    /* A limit in bytes was somebody's choice, and is no worse for not being a share. */
+    struct outcome *outcome =
+        bytes > 0 ? tell(audit, RESULT_INFO, "%s", format_bytes((double)bytes).text)
+                  : judge(audit, for_latency(audit) ? ratio <= wanted : ratio >= wanted, "%lld %%",
+                          (long long)ratio);
+    outcome->wanted = say(audit, "%lld %%", (long long)wanted);
+    offer(audit, outcome, as_ratio, say(audit, "%lld", (long long)wanted));
+    offer(audit, outcome, as_bytes, NULL); /* Writing either form zeroes the other. */
+}
+
+static void judge_dirty(struct audit *audit)
+{
+    judge_dirty_limit(audit, "dirty", for_latency(audit) ? 10 : 40);
+    judge_dirty_limit(audit, "dirty_background", for_latency(audit) ? 3 : 10);
+}
+
+const struct check check_mem_dirty = {
+    .id = "mem.dirty",
+    .title = "Limits on unwritten data",
+    .why = "High limits let a job write without waiting, but make the bursts of writeback longer.",
+    .advice = "Set vm.dirty_ratio and vm.dirty_background_ratio.",
+    .latency = {RESULT_WARN, "10 %, and 3 % in the background"},
+    .throughput = {RESULT_INFO, "40 %, and 10 % in the background"},
+    .judge = judge_dirty,
+};
+
+static void judge_min_free(struct audit *audit)
+{
+    judge_range(audit, VM "min_free_kbytes", LEAST_FREE_KIB, INT64_MAX, LEAST_FREE_KIB);
+}
+
+const struct check check_mem_min_free = {
+    .id = "mem.min_free",
+    .title = "Reserve of free memory",
+    .why = "Network drivers allocate from it, and drop packets when it is empty.",
+    .advice = "sysctl -w vm.min_free_kbytes=135168",
+    .latency = {RESULT_INFO, "at least 135168"},
+    .throughput = {RESULT_INFO, "at least 135168"},
+    /* The default follows from the free memory at boot, and so differs between equal nodes. */
+    .flags = CHECK_TRANSIENT,
+    .judge = judge_min_free,
+};
+
+static void judge_node_sizes(struct audit *audit)
+{
+    const struct words *nodes = settings_below(audit->pool, audit->settings, NODES);
+    double least = -1;
+    double most = 0;
+    int count = 0;
+    about(audit, "NUMA nodes");
+    words_each (node, nodes) {
+        const char *cpus = peek(audit, NODES "/%s/cpulist", *node);
+        const char *line = peek(audit, NODES "/%s/meminfo", *node);
+        double bytes = 1024.0 * (double)keyed_number(line ? strstr(line, "MemTotal") : NULL, "MemTotal");
+        if (bytes < 0 || same(cpus, ""))
+            continue; /* One without CPUs is another kind of memory. */
+        least = count++ ? MIN(least, bytes) : bytes;
+        most = MAX(most, bytes);
+    }
+    if (count > 1 && least >= most * EVEN_SHARE)
+        judge(audit, true, "%d of equal size", count);
+    else if (count > 1)
+        judge(audit, false, "from %s to %s", format_bytes(least).text, format_bytes(most).text);
+}
+
+static void judge_modules(struct audit *audit, const char *lines)
+{
+    struct words *slots = pool_words(audit->pool);
+    hwloc_bitmap_t sizes = cpus_empty(audit->pool);
+    long rated = 0;
+    long speed = 0;
+    int modules = 0;
+    words_add_split(slots, lines, "\n");
+    words_each (slot, slots) {
+        char *rest;
+        long mib = strtol(*slot, &rest, 10);
+        long own_rated = strtol(rest, &rest, 10);
+        long own_speed = strtol(rest, &rest, 10);
+        if (mib <= 0)
+            continue;
+        modules++;
+        cpus_set(sizes, mib);
+        if (own_speed > 0 && own_rated > 0 && (!speed || own_rated - own_speed > rated - speed)) {
+            rated = own_rated;
+            speed = own_speed;
+        }
+    }
+    /* Boards have one or two slots a channel, so with under half in use some channel is empty. A
+     * lower speed or mixed sizes may be the processor's limit, or persistent memory. */
+    bool empty_channels = (size_t)modules * 2 < slots->count;
+    bool plain = cpus_count(sizes) == 1 && speed >= rated;
+    tell(audit, empty_channels ? RESULT_WARN : plain ? RESULT_OK : RESULT_INFO,
+         "%d of %zu slots filled%s%s%s", modules, slots->count,
+         cpus_count(sizes) > 1 ? ", mixed sizes" : "", speed ? say(audit, ", %ld MT/s", speed) : "",
+         speed < rated ? say(audit, " of a rated %ld", rated) : "");
+}
+
+static void judge_dimms(struct audit *audit)
+{
+    const char *lines = peek(audit, "/jobvet/dimms");
+    about(audit, "modules");
+    if (lines && !audit->virtual_machine)
+        judge_modules(audit, lines);
+    else
+        tell(audit, RESULT_UNKNOWN, "The SMBIOS tables were not read. That needs root.");
+    judge_node_sizes(audit);
+}
+
+const struct check check_mem_dimms = {
+    .id = "mem.dimms",
+    .title = "Memory modules",
+    .why = "Bandwidth is in proportion to the channels in use and their speed. A NUMA node that is "
+           "smaller than the others often has a failed module.",
+    .advice = "Fill every channel with equal modules, as the board's manual shows.",
+    .latency = {RESULT_WARN, "all channels filled alike, at the rated speed"},
+    .throughput = {RESULT_WARN, "all channels filled alike, at the rated speed"},
+    .flags = CHECK_HOST,
+    .judge = judge_dimms,
+};
+
+static void judge_memlock(struct audit *audit)
+{
+    if (!settings_below(audit->pool, audit->settings, RDMA_ROOT)->count) {
+        tell_missing(audit, RDMA_ROOT "/", "This node has no RDMA device.");
+        return;
+    }
+    const char *line = need(audit, "/proc/self/limits");
+    int64_t bytes = keyed_number(line, "Max locked memory");
+    if (bytes >= 0)
+        judge(audit, false, "%s", format_bytes((double)bytes).text);
+    else if (line && strstr(line, "unlimited"))
+        judge(audit, true, "unlimited");
+    else if (line)
+        tell_missing(audit, "/proc/self/limits", NULL);
+}
+
+const struct check check_mem_memlock = {
+    .id = "mem.memlock",
+    .title = "Limit on locked memory",
+    .why = "RDMA registers its buffers as locked memory, and MPI fails or falls back to TCP when it "
+           "cannot. A job's limit comes from the batch system, not from limits.conf.",
+    .advice = "ulimit -l unlimited. For Slurm, set LimitMEMLOCK=infinity in slurmd's unit and "
+              "PropagateResourceLimitsExcept=MEMLOCK in slurm.conf.",
+    .latency = {RESULT_WARN, "unlimited"},
+    .throughput = {RESULT_WARN, "unlimited"},
+    .judge = judge_memlock,
+};
