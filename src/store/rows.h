@@ -77,6 +77,14 @@ struct moment_row {
     char *cpus;
 };
 
+/* A reading of base/settings.h. A later row without members replaces an earlier one. */
+struct setting_row {
+    char *path;
+    char *members;
+    char *value;
+    int64_t error;
+};
+
 /* A busy process that is not the job's. */
 struct stranger_row {
     int64_t id, pid;
@@ -246,6 +254,7 @@ enum table_id {
     TABLE_DEVICES,
     TABLE_POLICIES,
     TABLE_SOFTWARE,
+    TABLE_SETTINGS,
     TABLES,
 };
 

@@ -94,6 +94,13 @@ CREATE TABLE raw_software (program TEXT, kind TEXT, path TEXT, version TEXT);
 
 CREATE VIEW software AS SELECT program, kind, path, version FROM raw_software;
 
+CREATE TABLE raw_settings (path TEXT, members TEXT, value TEXT, error INTEGER);
+
+CREATE VIEW settings AS
+SELECT path, members, value FROM raw_settings
+WHERE path NOT LIKE '%/' AND path NOT LIKE '/jobvet/%'
+  AND rowid IN (SELECT max(rowid) FROM raw_settings GROUP BY path, members);
+
 CREATE VIEW node AS
 SELECT (SELECT value FROM raw_facts WHERE name = 'host') AS host,
        (SELECT value FROM raw_facts WHERE name = 'kernel') AS kernel,

@@ -153,6 +153,10 @@ static const struct column policies[] = {C(process), C(policy), C(allowed_nodes)
 static const struct column software[] = {C(program), C(kind), C(path), C(version), {0}};
 #undef ROW
 
+#define ROW struct setting_row
+static const struct column settings[] = {C(path), C(members), C(value), C(error), {0}};
+#undef ROW
+
 const struct table tables[TABLES] = {
     [TABLE_FACTS] = {"raw_facts", sizeof(struct fact_row), facts},
     [TABLE_CPUS] = {"raw_cpus", sizeof(struct cpu_row), cpus},
@@ -172,6 +176,7 @@ const struct table tables[TABLES] = {
     [TABLE_NUMA_NODES] = {"raw_numa_nodes", sizeof(struct numa_node_row), numa_nodes},
     [TABLE_DEVICES] = {"raw_devices", sizeof(struct device_row), devices},
     [TABLE_POLICIES] = {"raw_policies", sizeof(struct policy_row), policies},
+    [TABLE_SETTINGS] = {"raw_settings", sizeof(struct setting_row), settings},
     [TABLE_SOFTWARE] = {"raw_software", sizeof(struct software_row), software},
 };
 

@@ -10,9 +10,9 @@ struct kinds {
     size_t room;
 };
 
-enum profile profile_named(const char *name)
+enum audit_profile profile_named(const char *name)
 {
-    enum profile profile = 0;
+    enum audit_profile profile = 0;
     while (profile < PROFILES && !same(name, profile_names[profile]))
         profile++;
     return profile;
@@ -128,8 +128,8 @@ static void run_check(struct audit *audit, const struct kinds *kinds)
     add_bios_side(audit);
 }
 
-struct outcomes audit_settings(struct pool *pool, const struct settings *settings,
-                               enum profile profile, hwloc_const_bitmap_t job_cpus)
+struct outcomes audit_some(struct pool *pool, const struct settings *settings, enum audit_profile profile,
+                           hwloc_const_bitmap_t job_cpus, const char *ids)
 {
     struct audit audit = {.pool = pool, .settings = settings, .profile = profile};
     learn_processor(&audit);
@@ -144,13 +144,21 @@ struct outcomes audit_settings(struct pool *pool, const struct settings *setting
     struct kinds kinds = find_kinds(&audit);
     struct outcomes outcomes = {0};
     for (const struct check *const *check = checks; (audit.check = *check); check++) {
+        if (!listed((*check)->id, ids))
+            continue;
         run_check(&audit, &kinds);
         finish_check(&audit, &outcomes);
     }
     return outcomes;
 }
 
-json_t *audit_document(struct pool *pool, const struct outcomes *outcomes, enum profile profile)
+struct outcomes audit_settings(struct pool *pool, const struct settings *settings,
+                               enum audit_profile profile, hwloc_const_bitmap_t job_cpus)
+{
+    return audit_some(pool, settings, profile, job_cpus, "*");
+}
+
+json_t *audit_document(struct pool *pool, const struct outcomes *outcomes, enum audit_profile profile)
 {
     json_t *list = json_array();
     vec_each (each, outcomes) {

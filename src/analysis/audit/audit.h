@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "base/settings.h"
 
-enum profile { PROFILE_THROUGHPUT, PROFILE_LATENCY, PROFILES };
+enum audit_profile { PROFILE_THROUGHPUT, PROFILE_LATENCY, PROFILES };
 
 /* The more an outcome needs attention, the later it is here. */
 enum result { RESULT_NA, RESULT_OK, RESULT_UNKNOWN, RESULT_INFO, RESULT_WARN, RESULTS };
@@ -13,7 +13,7 @@ extern const char *const profile_names[PROFILES];
 extern const char *const result_names[RESULTS];
 
 /* PROFILES for anything that is not a profile's name. */
-enum profile profile_named(const char *name);
+enum audit_profile profile_named(const char *name);
 
 /* What a profile asks of a setting. */
 struct aim {
@@ -75,7 +75,11 @@ struct outcomes {
 /* At least one outcome for each check, in the checks' order and within a check the worst first.
  * `job_cpus` may be NULL, which stands for the CPUs that the kernel has set aside. */
 struct outcomes audit_settings(struct pool *pool, const struct settings *settings,
-                               enum profile profile, hwloc_const_bitmap_t job_cpus);
+                               enum audit_profile profile, hwloc_const_bitmap_t job_cpus);
+
+/* The same for the checks in a list for listed(). */
+struct outcomes audit_some(struct pool *pool, const struct settings *settings, enum audit_profile profile,
+                           hwloc_const_bitmap_t job_cpus, const char *ids);
 
 /* {profile, checks} */
-json_t *audit_document(struct pool *pool, const struct outcomes *outcomes, enum profile profile);
+json_t *audit_document(struct pool *pool, const struct outcomes *outcomes, enum audit_profile profile);

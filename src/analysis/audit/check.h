@@ -12,7 +12,7 @@ enum vendor { VENDOR_UNKNOWN, VENDOR_INTEL, VENDOR_OTHER };
 struct audit {
     struct pool *pool;
     const struct settings *settings;
-    enum profile profile;
+    enum audit_profile profile;
     enum vendor vendor;
     int64_t model; /* of Intel's family 6; INT64_MAX for a later family; or -1 */
     bool virtual_machine;

@@ -1,8 +1,17 @@
 /* How a recorded node was tuned, and whether two nodes differ in that. */
 #pragma once
 
+#include "analysis/audit/audit.h"
 #include "analysis/model/scene.h"
-#include "base/json.h"
+
+/* In the scene's pool; NULL if the file has none. */
+const struct settings *scene_settings(const struct scene *scene);
+
+/* The outcomes under the profile that the file was made with; none if it has no settings. */
+struct outcomes scene_outcomes(const struct scene *scene);
+
+/* The CPUs on which the job was seen at work; it may be empty. */
+hwloc_bitmap_t scene_working_cpus(const struct scene *scene);
 
 /* {profile, checks}, as `jobvet audit --json` has them; JSON null if the file has no settings. */
 json_t *scene_audit(const struct scene *scene);

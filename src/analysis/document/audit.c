@@ -1,0 +1,44 @@
+/* Each node's checks; and what is different about a recording that has audits and no job. */
+#include "analysis/audit/tuning.h"
+#include "analysis/document/section.h"
+
+struct auditing {
+    bool has_job, unfinished;
+};
+
+static void *create(struct pool *pool, const struct report_options *options)
+{
+    (void)options;
+    return pool_array(pool, 1, sizeof(struct auditing));
+}
+
+static void add_node(void *state, const struct visit *visit)
+{
+    struct auditing *auditing = state;
+    json_t *audit = json_null();
+    vec_each (scene, visit->scenes) {
+        const struct store_reader *reader = (*scene)->reader;
+        auditing->has_job |= !scene_is_audit(*scene);
+        auditing->unfinished |= !store_get_fact(reader, "closed") || store_damage(reader);
+        if (visit->node && json_is_null(audit))
+            audit = scene_audit(*scene);
+    }
+    if (visit->node)
+        json_put(visit->node, "audit", audit);
+}
+
+static void finish(void *state, json_t *report)
+{
+    const struct auditing *auditing = state;
+    json_t *job = json_object_get(report, "job");
+    json_put(job, "audit_only", json_boolean(!auditing->has_job));
+    if (auditing->has_job)
+        return;
+    bool whole = !auditing->unfinished;
+    json_each (note, json_object_get(report, "notes"))
+        whole &= !same(json_get_text(note, "id"), "unreadable");
+    json_put(job, "name", json_string("audit"));
+    json_put(job, "complete", json_boolean(whole));
+}
+
+const struct section section_audit = {.create = create, .add_node = add_node, .finish = finish};
