@@ -8,6 +8,7 @@
     X(load) \
     X(slurm) \
     X(footprint) \
+    X(settings) \
     X(numa) \
     X(memory) \
     X(counters) \

@@ -6,6 +6,7 @@
     X(software) \
     X(slurm) \
     X(attached) \
+    X(audit) \
     X(numa) \
     X(series)
 /* clang-format on */
