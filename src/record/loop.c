@@ -205,8 +205,9 @@ void record_until_done(const struct recorder_setup *setup, struct inbox *inbox,
     job_begin(&recorder.job, outset);
     recorder.node = node_create(store, start_ns);
     bool preloaded = inbox->lock >= 0 && !(setup->ticket.options & TICKET_NO_PRELOAD);
-    recorder.meters = meters_create(&recorder.job, inbox->channel,
-                                    setup->ticket.options & TICKET_NO_PERF, preloaded);
+    /* Counters would add interruptions of their own to those that `noise` measures. */
+    bool no_counters = setup->ticket.options & (TICKET_NO_PERF | TICKET_FIXED_WORK);
+    recorder.meters = meters_create(&recorder.job, inbox->channel, no_counters, preloaded);
     recorder.calls = calls_create(&recorder.job, &setup->ticket, under_hypervisor(&live_system));
     store_fact_int(store, "preloaded", preloaded);
     store_fact_int(store, "mpi_timed", !(setup->ticket.options & TICKET_NO_MPI));

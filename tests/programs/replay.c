@@ -237,8 +237,13 @@ static void advance_thread(struct job *job, const json_t *scripted, int64_t *bus
     double end = number_or(scripted, "end", 1e9);
     struct tracked_thread *thread = map_get(&job->threads, json_get_int(scripted, "tid"));
     busy_ms[cpu] += run_ns / MILLISECOND;
-    if (!thread && now >= json_get_number(scripted, "start") && now < end)
+    if (!thread && now >= json_get_number(scripted, "start") && now < end) {
         thread = start_thread(job, scripted);
+        binding_seen(job, thread,
+                     &(struct binding_row){.time_ns = thread->row.start_ns,
+                                           .cpus = pool_printf(pool, "%d", (int)cpu),
+                                           .origin = "inherited"});
+    }
     if (!thread)
         return;
     struct tracked_process *process = thread->process;

@@ -2,6 +2,8 @@
 an uncore's is public; tests/programs/replay.c plays scripted readings on them through jobvet's own code."""
 import json
 
+import pytest
+
 CORE, POWER, DF, UBOX, SCF = 4, 9, 10, 11, 12
 IMC, LINK, CHA = 20, 40, 50  # plus the box's number
 CPUS = 8
@@ -119,6 +121,11 @@ class Server:
         report = self.user.report(self.name, *options)
         report.log = json.loads(result.stdout)
         return report
+
+
+def about(coverage):
+    """Coverage is given to two decimals."""
+    return pytest.approx(coverage, abs=0.006)
 
 
 def metrics_of(report, scope, name):

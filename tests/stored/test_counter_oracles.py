@@ -45,23 +45,24 @@ def old_uncore(name):
 
 
 MISSES = ["L2_RQSTS:MISS", "LONGEST_LAT_CACHE:MISS"]
+LINES_IN = ["L2_LINES_IN:ALL", "LONGEST_LAT_CACHE:MISS"]
 OCR = ["OCR:READS_TO_CORE_LOCAL_SOCKET_DRAM", "OCR:READS_TO_CORE_REMOTE_DRAM"]
 KNOWN = {
     "hsx": {CORE: with_prefix("hsw_ep", *MISSES), **old_uncore("hswep")},
     "bdx": {CORE: with_prefix("bdw_ep", *MISSES, *flops("FP_ARITH", (128, 256))), **old_uncore("bdx")},
     "skx": {CORE: with_prefix("skx", *MISSES, *flops("FP_ARITH", (128, 256, 512))),
-            IMC: with_prefix("skx_unc_imc0", "UNC_M_CAS_COUNT:RD", "UNC_M_CAS_COUNT:WR", "UNC_M_DCLOCKTICKS"),
+            IMC: with_prefix("skx_unc_imc0", "UNC_M_CAS_COUNT:RD", "UNC_M_CAS_COUNT:WR", "UNC_M_CLOCKTICKS"),
             CHA: with_prefix("skx_unc_cha0", "UNC_C_REQUESTS:READS_LOCAL", "UNC_C_REQUESTS:READS_REMOTE"),
             LINK: with_prefix("skx_unc_upi0", "UNC_UPI_TXL_FLITS:ALL_DATA", "UNC_UPI_TXL_FLITS:NON_DATA", "UNC_UPI_RXL_FLITS:ALL_DATA", "UNC_UPI_CLOCKTICKS")},
-    "icx": {CORE: with_prefix("icx", "LONGEST_LAT_CACHE:MISS", *flops("FP_ARITH", (128, 256, 512)), *OCR)},
-    "spr": {CORE: with_prefix("spr", *MISSES, *flops("FP_ARITH_INST_RETIRED", (128, 256, 512)), *OCR)},
+    "icx": {CORE: with_prefix("icx", *LINES_IN, *flops("FP_ARITH", (128, 256, 512)), *OCR)},
+    "spr": {CORE: with_prefix("spr", *LINES_IN, *flops("FP_ARITH_INST_RETIRED", (128, 256, 512)), *OCR)},
     "zen2": {CORE: with_prefix("amd64_fam17h_zen2", "RETIRED_SSE_AVX_FLOPS:ANY", "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C:IC_FILL_MISS",
                                *(f"{event}:LS_MABRESP_{where}_DRAM" for where in ("LCL", "RMT") for event in (
                                    "DATA_CACHE_REFILLS_FROM_SYSTEM", "SOFTWARE_PREFETCH_DATA_CACHE_FILLS", "HARDWARE_PREFETCH_DATA_CACHE_FILLS")))},
     "zen3": {CORE: with_prefix("amd64_fam19h_zen3", "RETIRED_SSE_AVX_FLOPS:ANY", *(f"ANY_DATA_CACHE_FILLS_FROM_SYSTEM:{mask}" for mask in (
         "MEM_IO_LCL", "MEM_IO_RMT", "MEM_IO_LCL:MEM_IO_RMT:EXT_CACHE_LCL:EXT_CACHE_RMT")))},
     "zen4": {CORE: with_prefix("amd64_fam19h_zen4", "RETIRED_SSE_AVX_FLOPS:ANY", *(f"ANY_DATA_CACHE_FILLS_FROM_SYSTEM:{mask}" for mask in (
-        "DRAM_IO_NEAR", "DRAM_IO_FAR", "DRAM_IO_NEAR:DRAM_IO_FAR:NEAR_CACHE_NEAR_FAR:EXT_CACHE_FAR")))},
+        "DRAM_IO_NEAR", "DRAM_IO_FAR", "DRAM_IO_NEAR:DRAM_IO_FAR:NEAR_CACHE_NEAR_FAR:FAR_CACHE_NEAR_FAR")))},
 }
 
 

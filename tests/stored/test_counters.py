@@ -4,7 +4,7 @@ import errno
 import pytest
 from pytest import approx
 
-from hardware import CORE, CYCLES, INSTRUCTIONS, REFERENCE, Server, line, metrics_of, value
+from hardware import CORE, CYCLES, INSTRUCTIONS, REFERENCE, Server, about, line, metrics_of, value
 
 LOCAL, REMOTE = 0x1b7, 0x1bb
 
@@ -48,10 +48,10 @@ def test_multiplexed_counts_are_scaled_and_show_their_coverage(user):
     server.count(CORE, 0x20c7, 1e8)
     report = server.report()
     flops = report["metrics"]["flops_per_second"]
-    assert flops["value"] == approx(9.8e9) and flops["estimated"] and flops["coverage"] == approx(0.4 * 39 / 40)
+    assert flops["value"] == approx(9.8e9) and flops["estimated"] and flops["coverage"] == about(0.4 * 39 / 40)
     assert (report.metric("flops_double_per_second"), report.metric("flops_single_per_second")) == approx((9e9, 8e8))
     assert report.metric("flops_vector_share") == approx(8.8 / 9.8)
-    assert report["metrics"]["ipc"]["coverage"] == approx(39 / 40)
+    assert report["metrics"]["ipc"]["coverage"] == about(39 / 40)
 
 
 def test_a_thread_that_ends_keeps_its_last_counts_and_a_sleeper_gets_no_events(user):
@@ -61,7 +61,7 @@ def test_a_thread_that_ends_keeps_its_last_counts_and_a_sleeper_gets_no_events(u
     working(server)
     report = server.report("--series")
     assert value(report, "thread", worker, "instructions") == report.metric("instructions") == approx(2 * 6e9)
-    assert report["metrics"]["instructions"]["coverage"] == approx(1.7 / 2)
+    assert report["metrics"]["instructions"]["coverage"] == about(1.7 / 2)
     assert main not in {event["tid"] for event in report.log["opened"]}
     assert line(report, "ipc") == [None, 2, 2, 2, 2, None, None, None]
 
@@ -75,7 +75,7 @@ def test_a_hybrid_cpu_adds_its_two_kinds_of_core(user):
     server.count(CORE + 4, REFERENCE, 2e9)
     report = server.report()
     assert report.metric("instructions") == approx(4 * (0.25 * 6e9 + 0.75 * 2e9)) and report.metric("clock_hertz") == approx(2.25e9)
-    assert report["metrics"]["instructions"]["coverage"] == approx(7 / 8)
+    assert report["metrics"]["instructions"]["coverage"] == about(7 / 8)
 
 
 def test_an_unknown_cpu_gets_cycles_and_instructions(user):
@@ -134,7 +134,7 @@ def test_a_counter_that_falls_or_leaps_leaves_a_gap(user, fault):
     working(server, **{fault: 2})
     report = server.report("--series")
     assert line(report, "ipc") == [None, 2, 2, None, 2, 2, 2, 2]
-    assert report.metric("clock_hertz") == approx(3e9, rel=1e-5) and report["metrics"]["ipc"]["coverage"] == approx(6 / 8)
+    assert report.metric("clock_hertz") == approx(3e9, rel=1e-5) and report["metrics"]["ipc"]["coverage"] == about(6 / 8)
 
 
 def test_few_descriptors_go_to_cycles_first_and_lower_the_coverage(user):

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 from pytest import approx
 
-from hardware import Server, line, metrics_of, value
+from hardware import Server, about, line, metrics_of, value
 
 TOP = "sys/fs/resctrl"
 LOCAL, REMOTE = "local_memory_bytes_per_second", "remote_memory_bytes_per_second"
@@ -60,7 +60,7 @@ def test_a_bad_or_falling_reading_is_a_gap(user, answer):
     server.rising(file_of(1, "mbm_total_bytes", 1), 5e9, base=3, span=(2.5, 9))
     report = server.report("--series")
     assert line(report, REMOTE)[2:] == [8e9, None, None, 8e9, 8e9, 8e9] and line(report, LOCAL)[2:] == [2e9] * 6
-    assert report["metrics"][REMOTE]["coverage"] == approx(5 / 7)
+    assert report["metrics"][REMOTE]["coverage"] == about(5 / 7)
 
 
 @pytest.mark.parametrize("answer, reason", [("Unavailable", "Unavailable"), ("Error", "error"), ("Unassigned", "no counter assigned")])
@@ -82,7 +82,7 @@ def test_running_out_of_groups_gives_the_reason_and_a_freed_one_is_used(user):
     moving(server, "*")
     report = server.report()
     assert metrics_of(report, "process", second)[REMOTE]["unavailable"] == "resctrl has run out of monitoring groups"
-    assert [metrics_of(report, "process", pid)[REMOTE]["coverage"] for pid in (first, third)] == approx([1, 3.5 / 5.5])
+    assert [metrics_of(report, "process", pid)[REMOTE]["coverage"] for pid in (first, third)] == about([1, 3.5 / 5.5])
 
 
 @pytest.mark.parametrize("group", ["mon_groups/pqos-7", "gold", "mon_groups/jobvet-1-1-1"])

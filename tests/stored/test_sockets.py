@@ -2,7 +2,7 @@
 import pytest
 from pytest import approx
 
-from hardware import CHA, CORE, DF, IMC, LINK, SCF, UBOX, UPI_CLOCK, UPI_IN, UPI_NON_DATA, UPI_OUT, Server, line, metrics_of, value
+from hardware import CHA, CORE, DF, IMC, LINK, SCF, UBOX, UPI_CLOCK, UPI_IN, UPI_NON_DATA, UPI_OUT, Server, about, line, metrics_of, value
 
 READ, DRAM_CLOCK = 0x304, 0
 TICKS = 10.4e9 / 8
@@ -72,7 +72,7 @@ def test_qpi_counts_flits_of_eight_bytes(user):
         server.count(LINK + 1, config, rate, share=0.5)
     link = metrics_of(server.report(), "link", "1:qpi1")
     assert [link[f"link_{name}"]["value"] for name in ("data_bytes_per_second", "wire_bytes_per_second", "wire_utilization")] == approx([4.8e9, 4.8e9, 0.25])
-    assert link["link_data_bytes_per_second"]["coverage"] == approx(0.5) and link["link_data_bytes_per_second"]["estimated"]
+    assert link["link_data_bytes_per_second"]["coverage"] == about(0.5) and link["link_data_bytes_per_second"]["estimated"]
 
 
 @pytest.mark.parametrize("cpu, config, size", [("zen2", 0x8_0000_0207, 32), ("zen4", 0xb_0f00_3e9f, 64), ("zen5", 0xd_0f00_3e9f, 64)])
@@ -107,7 +107,7 @@ def test_an_absent_channel_is_left_out_and_a_reset_is_a_gap(user):
     server.count(IMC + 2, READ, 0, absent=True)
     report = server.report("--series")
     reads = metrics_of(report, "socket", 0)["memory_read_bytes_per_second"]
-    assert (reads["value"], reads["coverage"]) == approx((12.8e9, 7 / 8))
+    assert reads["value"] == approx(12.8e9) and reads["coverage"] == about(7 / 8)
     assert line(report, "memory_read_bytes_per_second", "socket") == [12.8e9] * 3 + [None] + [12.8e9] * 4
 
 

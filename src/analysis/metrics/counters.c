@@ -30,7 +30,7 @@ static struct metric counted(const struct tally *tally, const char *gauge, struc
         return count;
     if (enabled.value <= 0)
         return unavailable("no thread was being counted");
-    double all_ns = MAX(run.value, enabled.value);
+    double all_ns = MAX(run.value, enabled.value + total(tally, "before_counters_ns").value);
     count.value *= all_ns / enabled.value;
     count.coverage = (enabled.value - total(tally, timing.displaced).value) / all_ns;
     count.estimated |= count.coverage < WHOLE;

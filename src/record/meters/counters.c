@@ -147,6 +147,19 @@ static bool may_open(struct counters *counters, const struct counted_thread *thr
     return false;
 }
 
+/* Without the probe a thread's last moments are missing from its CPU time, which then no longer
+ * shows how much came before the events did. */
+static void note_head_start(struct counters *counters, const struct counted_thread *thread)
+{
+    struct gauge *gauge =
+        gauge_create(counters->setup->gauges, &(struct gauge_spec){.name = "before_counters_ns",
+                                                                   .source = "schedstat",
+                                                                   .process = thread->process,
+                                                                   .thread = thread->id});
+    gauge_add(gauge, thread->run_ns, 1);
+    gauge_end(gauge);
+}
+
 static void start_counting(struct counters *counters, const struct tracked_thread *tracked)
 {
     if (tracked->gone || tracked->row.end_ns != UNKNOWN || tracked->process->elsewhere ||
@@ -159,6 +172,8 @@ static void start_counting(struct counters *counters, const struct tracked_threa
                                       .run_ns = tracked->values[THREAD_RUN_NS],
                                       .seen_ns = gauges_time(counters->setup->gauges)};
     map_put(&counters->threads, thread->id, thread);
+    if (thread->run_ns > 0)
+        note_head_start(counters, thread);
     for (enum topic topic = 0; topic < THREAD_TOPICS; topic++) {
         const struct bank_plan *plan = counters->plans[topic];
         if (!plan || !may_open(counters, thread, topic))

@@ -20,10 +20,14 @@ static const struct event_group singles_512 = {.topic = TOPIC_FLOPS, .events = {
     SCALAR(0x02, SINGLE_FLOPS), VECTOR(0x08, SINGLE_FLOPS, 4), VECTOR(0x20, SINGLE_FLOPS, 8),
     VECTOR(0x80, SINGLE_FLOPS, 16)}};
 
-/* L2_RQSTS.MISS and LONGEST_LAT_CACHE.MISS */
-static const struct event_group caches = {.topic = TOPIC_CACHES, .events = {
-    {.code = 0x24, .umask = 0x3f, .yields = {{L2_MISSES, 1}}},
-    {.code = 0x2e, .umask = 0x41, .yields = {{L3_MISSES, 1}}}}};
+/* L2_RQSTS.MISS, or from Ice Lake L2_LINES_IN.ALL; and LONGEST_LAT_CACHE.MISS */
+#define CACHES(event, mask) {.topic = TOPIC_CACHES, .events = { \
+    {.code = (event), .umask = (mask), .yields = {{L2_MISSES, 1}}}, \
+    {.code = 0x2e, .umask = 0x41, .yields = {{L3_MISSES, 1}}}}}
+
+static const struct event_group caches_hsx = CACHES(0x24, 0x3f);
+static const struct event_group caches_icx = CACHES(0xf1, 0x1f);
+static const struct event_group caches_spr = CACHES(0x25, 0x1f);
 
 /* Offcore responses to all reads into L1 and L2. "Local" is the whole socket, also where it is
  * split into sub-NUMA clusters. */
@@ -95,18 +99,21 @@ static const struct event_group upi = {.topic = TOPIC_LINK, .unit = "uncore_upi"
 
 const struct cpu_family intel_families[] = {
     {"Haswell", "GenuineIntel", 6, {{0x3f, 0x3f}},
-     {&caches, &dram_hsx, &memory_hsx, &requests_ha, &clock_ubox, &qpi_out, &qpi_in}},
+     {&caches_hsx, &dram_hsx, &memory_hsx, &requests_ha, &clock_ubox, &qpi_out, &qpi_in}},
     {"Broadwell", "GenuineIntel", 6, {{0x4f, 0x4f}},
-     {&doubles_256, &singles_256, &caches, &dram_bdx, &memory_hsx, &requests_ha, &clock_ubox,
+     {&doubles_256, &singles_256, &caches_hsx, &dram_bdx, &memory_hsx, &requests_ha, &clock_ubox,
       &qpi_out, &qpi_in}},
     {"Skylake or Cascade Lake", "GenuineIntel", 6, {{0x55, 0x55}},
-     {&doubles_512, &singles_512, &caches, &dram_skx, &memory_hsx, &requests_cha, &clock_ubox, &upi}},
+     {&doubles_512, &singles_512, &caches_hsx, &dram_skx, &memory_hsx, &requests_cha,
+      &clock_ubox, &upi}},
     {"Ice Lake", "GenuineIntel", 6, {{0x6a, 0x6a}, {0x6c, 0x6c}},
-     {&doubles_512, &singles_512, &caches, &dram_icx, &memory_icx, &requests_cha, &clock_ubox, &upi}},
+     {&doubles_512, &singles_512, &caches_icx, &dram_icx, &memory_icx, &requests_cha,
+      &clock_ubox, &upi}},
     {"Sapphire or Emerald Rapids", "GenuineIntel", 6, {{0x8f, 0x8f}, {0xcf, 0xcf}},
-     {&doubles_512, &singles_512, &caches, &dram_spr, &memory_spr, &requests_cha, &clock_cha, &upi}},
-    {"Granite Rapids", "GenuineIntel", 6, {{0xad, 0xae}},
-     {&doubles_512, &singles_512, &caches, &dram_spr, &reads_gnr, &writes_gnr, &requests_cha,
+     {&doubles_512, &singles_512, &caches_spr, &dram_spr, &memory_spr, &requests_cha,
       &clock_cha, &upi}},
+    {"Granite Rapids", "GenuineIntel", 6, {{0xad, 0xae}},
+     {&doubles_512, &singles_512, &caches_spr, &dram_spr, &reads_gnr, &writes_gnr,
+      &requests_cha, &clock_cha, &upi}},
     {0},
 };

@@ -97,20 +97,22 @@ static struct counter_plan *new_plan(struct pool *pool, const struct sysroot *ro
     struct counter_plan *plan = pool_array(pool, 1, sizeof(*plan));
     struct cpu_id id = cpu_identify(root);
     plan->family = family_of(&id);
+    plan->in_guest = under_hypervisor(root);
+    plan->cores = pmus_of_cores(pool, root);
     return plan;
 }
 
 static const char *plan_thread_topic(struct pool *pool, struct counter_plan *plan,
-                                     const struct pmus *cores, enum topic topic)
+                                     enum topic topic)
 {
     const struct event_group **groups = groups_of(pool, plan->family, topic);
-    bool hybrid = cores->list.count > 1;
+    bool hybrid = plan->cores.list.count > 1;
     if (!*groups || (hybrid && topic != TOPIC_CYCLES))
         return no_event(pool, hybrid ? NULL : plan->family, topic);
-    if (topic > TOPIC_FLOPS && under_hypervisor(cores->list.at->root))
+    if (topic > TOPIC_FLOPS && plan->in_guest)
         return "in a VM, taking turns on more counters would slow the job";
     struct bank_plan bank = {.topic = topic, .cpu = -1, .socket = -1, .by_core = hybrid};
-    vec_each (pmu, &cores->list) {
+    vec_each (pmu, &plan->cores.list) {
         bank.unit = pmu->name;
         for (const struct event_group **group = groups; *group; group++)
             if (!add_group(pool, &bank, pmu, *group, 0))
@@ -123,12 +125,11 @@ static const char *plan_thread_topic(struct pool *pool, struct counter_plan *pla
 struct counter_plan *plan_threads(struct pool *pool, const struct sysroot *root)
 {
     struct counter_plan *plan = new_plan(pool, root);
-    struct pmus cores = pmus_of_cores(pool, root);
-    const char *none = under_hypervisor(root) ? "this VM has no hardware counters"
+    const char *none = plan->in_guest ? "this VM has no hardware counters"
                                               : "the kernel offers no hardware counters";
     for (enum topic topic = 0; topic < THREAD_TOPICS; topic++)
         plan->why_not[topic] =
-            cores.list.count ? plan_thread_topic(pool, plan, &cores, topic) : none;
+            plan->cores.list.count ? plan_thread_topic(pool, plan, topic) : none;
     return plan;
 }
 
@@ -172,8 +173,8 @@ static const char *plan_socket_topic(struct pool *pool, const struct sysroot *ro
     }
     if (plan->banks.count > before)
         return NULL;
-    if (under_hypervisor(root))
-        return pmus_of_cores(pool, root).list.count ? "this VM has no counters for its sockets"
+    if (plan->in_guest)
+        return plan->cores.list.count ? "this VM has no counters for its sockets"
                                                     : "this VM has no hardware counters";
     if (!*groups)
         return no_event(pool, plan->family, topic);
