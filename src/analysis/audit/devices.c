@@ -20,7 +20,7 @@ static void add_rdma_ports(struct audit *audit, struct ports *ports, const char 
     const struct words *numbers = settings_below(audit->pool, audit->settings, directory);
     words_each (number, numbers)
         *pool_add(audit->pool, ports) = (struct port){
-            .name = say(audit, "%s/%s", device, *number),
+            .name = say(audit, "%s:%s", device, *number),
             .directory = say(audit, "%s/%s", directory, *number),
             .address = peek(audit, "/jobvet/rdma/%s/pci", device),
             .interface = peek(audit, "/jobvet/rdma/%s/%s/interface", device, *number),

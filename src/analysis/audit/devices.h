@@ -23,7 +23,7 @@ struct devices find_devices(struct audit *audit);
 struct devices need_devices(struct audit *audit);
 
 struct port {
-    const char *name;      /* "eth2" or "mlx5_0/1" */
+    const char *name;      /* "eth2" or "mlx5_0:1" */
     const char *directory; /* in sysfs */
     const char *address;   /* of its PCI device, or NULL */
     const char *interface; /* itself; that of a RoCE port; or NULL */

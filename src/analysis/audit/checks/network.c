@@ -117,7 +117,7 @@ const struct check check_net_link = {
 static bool is_roce(struct audit *audit, const struct port *port)
 {
     return port->is_rdma && port->is_ethernet &&
-           !ends_with(peek(audit, RDMA_ROOT "/%.*s/node_type", (int)strcspn(port->name, "/"), port->name),
+           !ends_with(peek(audit, RDMA_ROOT "/%.*s/node_type", (int)strcspn(port->name, ":"), port->name),
                       "RNIC");
 }
 

@@ -1,0 +1,192 @@
+/* The settings that bear on a job. A node has many that are not ideal, and most never matter. */
+#include <string.h>
+
+#include "analysis/audit/tuning.h"
+#include "analysis/findings/finding.h"
+#include "analysis/metrics/tally.h"
+#include "base/units.h"
+
+/* A cause counts once it has cost a thread this share of the time, and a port once it carries
+ * this much. */
+#define DELAYING_SHARE 0.01
+#define USED_BYTES_PER_SECOND 10e6
+
+/* Of a thread's time. */
+#define BUSY_SHARE 0.5
+
+#define SPEED_CHECKS "cpu.governor cpu.freq_max cpu.turbo cpu.throttle cpu.power_limit"
+#define PORT_CHECKS "pci.width pci.speed pci.mps pci.budget net.link net.mtu"
+
+static const char *const checks_of_cause[CAUSES] = {
+    [CAUSE_TIMER_TICK] = "os.nohz_full",
+    [CAUSE_INTERRUPT] = "os.irq os.watchdog",
+    [CAUSE_PAGE_FAULT] = "mem.thp mem.numa_balancing mem.zone_reclaim mem.swap mem.ksm",
+    [CAUSE_BLOCKED] = "cpu.cstates",
+    [CAUSE_BELOW_KERNEL] = "fw.smi",
+    [CAUSE_PREEMPTED] = "os.workqueue", /* if a kworker did it */
+};
+
+struct bearing {
+    const struct inquiry *inquiry;
+    const struct settings *settings; /* NULL until they are needed */
+    hwloc_const_bitmap_t cpus;
+};
+
+static void raise_outcome(const struct inquiry *inquiry, const struct outcome *outcome,
+                          enum severity severity, const char *connection)
+{
+    struct pool *pool = inquiry->pool;
+    bool of_node = same(outcome->subject, "node");
+    struct finding finding = {
+        .severity = severity,
+        .cause = outcome->check->id,
+        .weight = outcome->cpus ? cpus_count(outcome->cpus) : 0,
+        .summary = pool_printf(pool, "%s%s%s%s: %s", outcome->check->title, of_node ? "" : " (",
+                               of_node ? "" : outcome->subject, of_node ? "" : ")", outcome->found),
+        .cpus = outcome->cpus,
+        .fix.text = outcome->fix ? pool_printf(pool, "For an administrator: %s", outcome->fix) : NULL,
+        .extra = json_pack("{s:s}", "check", outcome->check->id),
+    };
+    if (connection)
+        finding_says(inquiry, &finding, "%s", connection);
+    finding_says(inquiry, &finding, "The check %s wants %s. %s", outcome->check->id,
+                 outcome->wanted ? outcome->wanted : "otherwise", outcome->reason);
+    json_t *hosts = json_object_get(finding_raise(inquiry, &finding), "hosts");
+    if (!same(json_string_value(json_array_get(hosts, json_array_size(hosts) - 1)), inquiry->scene->host))
+        json_array_append_new(hosts, json_text(inquiry->scene->host));
+}
+
+/* The outcomes of some checks that ask for a change on the job's CPUs, or on the whole node. */
+static struct outcomes shortfalls(struct bearing *bearing, enum audit_profile profile, const char *ids)
+{
+    struct pool *pool = bearing->inquiry->pool;
+    struct outcomes found = {0};
+    if (!bearing->settings && !(bearing->settings = scene_settings(bearing->inquiry->scene)))
+        return found;
+    struct outcomes all = audit_some(pool, bearing->settings, profile, bearing->cpus, ids);
+    vec_each (each, &all)
+        if ((*each)->result >= RESULT_INFO && (*each)->wanted &&
+            (!(*each)->cpus || hwloc_bitmap_intersects((*each)->cpus, bearing->cpus)))
+            *pool_add(pool, &found) = *each;
+    return found;
+}
+
+static void judge_speed(struct bearing *bearing)
+{
+    const struct scene *scene = bearing->inquiry->scene;
+    bool busy = false;
+    vec_each (thread, &scene->threads)
+        busy |= thread->process->is_worker &&
+                to_seconds(thread->run_ns) >= MAX(SHORTEST_JUDGED_SECONDS, scene_seconds(scene) * BUSY_SHARE);
+    if (!busy)
+        return;
+    struct outcomes outcomes = shortfalls(bearing, PROFILE_THROUGHPUT, SPEED_CHECKS);
+    /* A busy CPU gets its full speed from any governor that follows the load. */
+    vec_each (each, &outcomes)
+        if ((*each)->result == RESULT_WARN &&
+            ((*each)->crippling || !same((*each)->check->id, "cpu.governor")))
+            raise_outcome(bearing->inquiry, *each, (*each)->crippling ? SEVERITY_WARNING : SEVERITY_INFO,
+                          "The job kept CPUs busy there.");
+}
+
+static void judge_delays(struct bearing *bearing)
+{
+    const struct inquiry *inquiry = bearing->inquiry;
+    size_t count;
+    const struct delay_row *rows = store_rows(inquiry->scene->reader, TABLE_DELAYS, &count);
+    /* The totals are those of the whole run. */
+    for (enum cause cause = 0; cause < CAUSES && !inquiry->scene->is_cut; cause++) {
+        double seconds = 0;
+        for (size_t i = 0; checks_of_cause[cause] && i < count; i++)
+            if (same(rows[i].cause, cause_names[cause]) &&
+                (cause != CAUSE_PREEMPTED || starts_with(rows[i].task, "kworker")))
+                seconds = MAX(seconds, to_seconds(rows[i].total_ns));
+        if (seconds < scene_seconds(inquiry->scene) * DELAYING_SHARE)
+            continue;
+        struct outcomes outcomes = shortfalls(bearing, PROFILE_LATENCY, checks_of_cause[cause]);
+        vec_each (each, &outcomes)
+            raise_outcome(inquiry, *each, SEVERITY_INFO,
+                          pool_printf(inquiry->pool, "A thread lost %s to spikes with the cause %s.",
+                                      format_duration(seconds).text, cause_names[cause]));
+    }
+}
+
+/* A subject is a port, or a device with its ports: "0000:3b:00.0 (mlx5_0:1, eth2)". */
+static bool names_port(struct pool *pool, const char *subject, const char *port)
+{
+    struct words *names = pool_words(pool);
+    words_add_split(names, subject, " (),");
+    return words_have(names, port);
+}
+
+static void judge_ports(struct bearing *bearing)
+{
+    const struct inquiry *inquiry = bearing->inquiry;
+    struct scene *scene = (struct scene *)inquiry->scene;
+    part_list parts = {0};
+    parts_collect(inquiry->pool, &parts, &scene->gauges);
+    vec_each (part, &parts) {
+        if (!same(part->scope, "nic"))
+            continue;
+        const struct tally *tally =
+            tally_of_part(inquiry->pool, &(scene_list){&scene, 1, 1}, part, 0, INT64_MAX);
+        double rate = tally_get(tally, "net_rx_bytes", REDUCE_MEAN).value +
+                      tally_get(tally, "net_tx_bytes", REDUCE_MEAN).value;
+        if (rate < USED_BYTES_PER_SECOND)
+            continue;
+        struct outcomes outcomes = shortfalls(bearing, PROFILE_THROUGHPUT, PORT_CHECKS);
+        vec_each (each, &outcomes)
+            if ((*each)->result == RESULT_WARN && names_port(inquiry->pool, (*each)->subject, part->name))
+                raise_outcome(inquiry, *each, SEVERITY_INFO,
+                              pool_printf(inquiry->pool, "%s carried %s/s while the job ran.",
+                                          part->name, format_bytes(rate).text));
+    }
+}
+
+/* Too low a limit ends a job at once, so this is judged however short it was. */
+static void judge_locked_memory(struct bearing *bearing)
+{
+    const char *library = NULL;
+    vec_each (process, &bearing->inquiry->scene->processes)
+        if (!library && !process->is_launcher)
+            library = process_library(process, "libibverbs* libucp.* libfabric.* libpsm2.*");
+    if (!library)
+        return;
+    struct outcomes outcomes = shortfalls(bearing, PROFILE_THROUGHPUT, "mem.memlock");
+    vec_each (each, &outcomes)
+        raise_outcome(bearing->inquiry, *each, SEVERITY_INFO,
+                      pool_printf(bearing->inquiry->pool, "The job loaded %s.", library));
+}
+
+static void find(const struct inquiry *inquiry)
+{
+    const struct scene *scene = inquiry->scene;
+    if (scene_is_audit(scene)) {
+        struct outcomes outcomes = scene_outcomes(scene);
+        vec_each (each, &outcomes)
+            if ((*each)->result == RESULT_WARN)
+                raise_outcome(inquiry, *each, SEVERITY_WARNING, NULL);
+        return;
+    }
+    struct bearing bearing = {.inquiry = inquiry, .cpus = scene_working_cpus(scene)};
+    judge_locked_memory(&bearing);
+    if (scene_seconds(scene) < SHORTEST_JUDGED_SECONDS)
+        return;
+    judge_speed(&bearing);
+    judge_delays(&bearing);
+    judge_ports(&bearing);
+}
+
+const struct rule rule_node_setting = {
+    .id = "node-setting",
+    .title = "A setting of the node bears on this job",
+    .explanation =
+        "One of the audit's checks fails, and the job shows why that matters: it kept the CPUs in "
+        "question busy, lost 1 % of a thread's time to spikes that the setting can cause, moved "
+        "10 MB/s through the port, or loaded an RDMA library. It is a note; or a warning if the "
+        "busy CPUs were held at their lowest frequency, or at half their top one or less. In a "
+        "recording by jobvet audit -o, each of the audit's warnings is one.",
+    .advice = "Pass the fix on to an administrator. jobvet explain CHECK says more, and jobvet "
+              "audit shows all of a node's settings.",
+    .judge_node = find,
+};
