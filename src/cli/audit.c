@@ -21,9 +21,11 @@ static json_t *document_of(const struct audit_request *request, const struct set
     struct pool *pool = request->pool;
     json_t *document = json_pack("{s:i}", "schema", SCHEMA);
     json_t *audit = audit_document(pool, outcomes, request->profile);
-    json_put(document, "host", json_text(settings_value(settings, "/proc/sys/kernel/hostname", -1)));
+    json_put(document, "host",
+             json_text(settings_value(settings, "/proc/sys/kernel/hostname", -1)));
     json_put(document, "cpu_model",
-             json_text(setting_field(pool, settings_value(settings, "/proc/cpuinfo", -1), "model name")));
+             json_text(
+                 setting_field(pool, settings_value(settings, "/proc/cpuinfo", -1), "model name")));
     json_object_update(document, audit);
     json_decref(audit);
     return document;
@@ -46,10 +48,11 @@ static int record(const struct audit_request *request, const struct settings *se
                   const char *wanted, bool speaks)
 {
     struct error error;
-    char *directory = record_audit(wanted,
-                                   &(struct audit_record){settings, request->sysroot,
-                                                          profile_names[request->profile], request->cpus},
-                                   &error);
+    char *directory =
+        record_audit(wanted,
+                     &(struct audit_record){settings, request->sysroot,
+                                            profile_names[request->profile], request->cpus},
+                     &error);
     if (!pool_take(request->pool, directory)) {
         complain("%s", error.text);
         return -1;
@@ -69,7 +72,9 @@ static enum severity worst_of(const struct outcomes *outcomes)
     enum result worst = RESULT_NA;
     vec_each (outcome, outcomes)
         worst = MAX(worst, (*outcome)->result);
-    return worst == RESULT_WARN ? SEVERITY_WARNING : worst == RESULT_INFO ? SEVERITY_INFO : SEVERITY_NONE;
+    return worst == RESULT_WARN   ? SEVERITY_WARNING
+           : worst == RESULT_INFO ? SEVERITY_INFO
+                                  : SEVERITY_NONE;
 }
 
 static int audit(const struct audit_request *request, const struct wishes *wishes,
@@ -79,7 +84,8 @@ static int audit(const struct audit_request *request, const struct wishes *wishe
     struct words *variables = pool_words(request->pool);
     words_add_all(variables, environ);
     struct identity identity = launcher_identity(variables);
-    bool is_rank = wishes->directory && !request->sysroot && identity.launcher && identity.size != 1;
+    bool is_rank =
+        wishes->directory && !request->sysroot && identity.launcher && identity.size != 1;
     if (is_rank && identity.local_rank > 0)
         return 0;
     struct error error;
@@ -124,10 +130,12 @@ static int run(const struct command *command, int argc, char **argv)
         wishes.json |= option == JSON;
         wishes.all |= option == ALL;
     }
-    enum severity fail_on = same(wishes.fail_on, "warn") ? SEVERITY_WARNING : severity_named(wishes.fail_on);
+    enum severity fail_on =
+        same(wishes.fail_on, "warn") ? SEVERITY_WARNING : severity_named(wishes.fail_on);
     int status = audit_take_checks(&request, command, argv + optind);
     if (!status && wishes.fail_on && !fail_on)
-        status = usage_error(command, "--fail-on takes info, warning or critical, not '%s'", wishes.fail_on);
+        status = usage_error(command, "--fail-on takes info, warning or critical, not '%s'",
+                             wishes.fail_on);
     if (!status && (same(wishes.capture, "") || same(wishes.directory, "")))
         status = usage_error(command, "--capture and -o need a directory's name");
     if (!status)
@@ -140,12 +148,12 @@ const struct command command_audit = {
     .name = "audit",
     .summary = "Check how this node is tuned, and say what to change",
     .usage = "[OPTIONS] [CHECK...]",
-    .options = "\n" AUDIT_OPTIONS_HELP
-               "      --capture DIR       save what was read, for --sysroot\n"
-               "  -o, --output DIR        add this node to a recording, for jobvet report\n"
-               "      --all               every check in full, not only the warnings\n"
-               "      --json              everything, for scripts\n"
-               "      --fail-on SEVERITY  exit with 1 if there is a result of at least this\n"
-               "                          severity: info or warning\n",
+    .options =
+        "\n" AUDIT_OPTIONS_HELP "      --capture DIR       save what was read, for --sysroot\n"
+        "  -o, --output DIR        add this node to a recording, for jobvet report\n"
+        "      --all               every check in full, not only the warnings\n"
+        "      --json              everything, for scripts\n"
+        "      --fail-on SEVERITY  exit with 1 if there is a result of at least this\n"
+        "                          severity: info or warning\n",
     .run = run,
 };

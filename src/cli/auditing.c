@@ -5,7 +5,8 @@
 struct audit_request audit_request_create(void)
 {
     struct pool *pool = pool_create();
-    return (struct audit_request){.pool = pool, .exports = pool_words(pool), .ids = pool_words(pool)};
+    return (struct audit_request){
+        .pool = pool, .exports = pool_words(pool), .ids = pool_words(pool)};
 }
 
 void audit_take_option(struct audit_request *request, int option)
@@ -22,7 +23,8 @@ void audit_take_option(struct audit_request *request, int option)
 
 int audit_take_checks(struct audit_request *request, const struct command *command, char **words)
 {
-    if (request->profile_name && (request->profile = profile_named(request->profile_name)) == PROFILES)
+    if (request->profile_name &&
+        (request->profile = profile_named(request->profile_name)) == PROFILES)
         return usage_error(command, "--profile takes latency or throughput, not '%s'",
                            request->profile_name);
     if (request->cpus && !cpus_count(cpus_parse(request->pool, request->cpus)))
@@ -45,7 +47,8 @@ struct settings *audit_read(const struct audit_request *request)
         return NULL;
     }
     gatherer_recount(gatherer);
-    hwloc_const_bitmap_t online = cpus_parse(pool, settings_value(settings, CPU_ROOT "/online", -1));
+    hwloc_const_bitmap_t online =
+        cpus_parse(pool, settings_value(settings, CPU_ROOT "/online", -1));
     hwloc_const_bitmap_t lacking = cpus_without(pool, cpus_parse(pool, request->cpus), online);
     if (!cpus_count(lacking))
         return settings;

@@ -1,3 +1,4 @@
+#include "analysis/audit/audit.h"
 #include "analysis/findings/finding.h"
 #include "cli/cli.h"
 #include "output/page.h"
@@ -29,6 +30,51 @@ static void print_list(struct page *page)
         page_put(page, BOLD, "%s", (*rule)->id);
         page_line(page, 23, "%s", (*rule)->title);
     }
+    page_heading(page, "Checks of jobvet audit");
+    for (const struct check *const *check = checks; *check; check++) {
+        page_put(page, BOLD, "%s", (*check)->id);
+        page_line(page, 23, "%s", (*check)->title);
+    }
+}
+
+static const char *aim_words(struct page *page, const struct aim *aim)
+{
+    if (aim->wanted)
+        return pool_printf(page->pool, "%s; otherwise %s", aim->wanted,
+                           result_names[aim->otherwise]);
+    return aim->otherwise == RESULT_OK ? "anything" : "it only informs";
+}
+
+static void print_aims(struct page *page, const struct check *check, const char *bullet)
+{
+    page_newline(page);
+    page_line(page, 0, "%sFor latency: %s.", bullet, aim_words(page, &check->latency));
+    page_line(page, 0, "%sFor throughput: %s.", bullet, aim_words(page, &check->throughput));
+    if (check->advice)
+        page_line(page, 0, "%sTo change it: %s", bullet, check->advice);
+}
+
+static void print_check(struct page *page, const struct check *check)
+{
+    page_flow(page, BOLD, 0, "%s: %s", check->id, check->title);
+    page_newline(page);
+    page_newline(page);
+    page_line(page, 0, "%s", check->why);
+    print_aims(page, check, "");
+}
+
+static void print_check_reference(struct page *page)
+{
+    page_put(page, PLAIN,
+             "<!-- Made by `jobvet explain --checks`; the text is beside each check in "
+             "src/analysis/audit/checks. -->");
+    page_heading(page, "# Checks");
+    for (const struct check *const *check = checks; *check; check++) {
+        page_heading(page, "## %s", (*check)->id);
+        page_newline(page);
+        page_line(page, 0, "**%s.** %s", (*check)->title, (*check)->why);
+        print_aims(page, *check, "- ");
+    }
 }
 
 static void print_one(struct page *page, const struct rule *rule)
@@ -43,21 +89,27 @@ static void print_one(struct page *page, const struct rule *rule)
 
 static int run(const struct command *command, int argc, char **argv)
 {
-    static const struct option options[] = {{"markdown", no_argument, NULL, 'm'}, {0}};
-    bool markdown = false;
-    while (next_option(command, argc, argv, ":", options) != -1)
-        markdown = true;
-    if (argc - optind > !markdown)
-        return usage_error(command, "explain takes one finding's id, or --markdown");
+    static const struct option options[] = {
+        {"markdown", no_argument, NULL, 'm'}, {"checks", no_argument, NULL, 'c'}, {0}};
+    int reference = 0;
+    for (int option; (option = next_option(command, argc, argv, ":", options)) != -1;)
+        reference = option;
+    if (argc - optind > !reference)
+        return usage_error(command, "explain takes one id, or --markdown or --checks");
+    const struct check *check = optind < argc ? check_named(argv[optind]) : NULL;
     const struct rule *rule = optind < argc ? rule_named(argv[optind]) : NULL;
-    if (optind < argc && !rule) {
+    if (optind < argc && !rule && !check) {
         complain("there is no finding '%s'; 'jobvet explain' lists them", argv[optind]);
         return EXIT_BAD_INPUT;
     }
     struct page page = page_open(stdout);
     if (rule)
         print_one(&page, rule);
-    else if (markdown)
+    else if (check)
+        print_check(&page, check);
+    else if (reference == 'c')
+        print_check_reference(&page);
+    else if (reference)
         print_reference(&page);
     else
         print_list(&page);
@@ -67,8 +119,9 @@ static int run(const struct command *command, int argc, char **argv)
 
 const struct command command_explain = {
     .name = "explain",
-    .summary = "Say what a finding means, or list them all",
+    .summary = "Say what a finding or a check means, or list them all",
     .usage = "[ID]",
-    .options = "\n      --markdown          describe every finding, as the reference page does\n",
+    .options = "\n      --markdown          describe every finding, as the reference page does\n"
+               "      --checks            the same for every check of jobvet audit\n",
     .run = run,
 };

@@ -4,9 +4,10 @@
 #include "cli/cli.h"
 
 static const struct command *const commands[] = {
-    &command_run,    &command_attach,   &command_top,  &command_report,       &command_compare,
-    &command_export, &command_noise,    &command_numa, &command_explain,      &command_doctor,
-    &command_agent,  &command_recorder, &command_spin, &command_job_recorder,
+    &command_run,     &command_attach,   &command_top,     &command_report,
+    &command_compare, &command_export,   &command_audit,   &command_tune,
+    &command_noise,   &command_numa,     &command_explain, &command_doctor,
+    &command_agent,   &command_recorder, &command_spin,    &command_job_recorder,
 };
 
 static void print_help(FILE *stream)

@@ -6,6 +6,7 @@
 #include "analysis/findings/finding.h"
 #include "cli/cli.h"
 #include "cli/progress.h"
+#include "output/audit.h"
 #include "output/html.h"
 #include "output/numa.h"
 #include "output/text.h"
@@ -13,11 +14,15 @@
 static void print_text(const json_t *report)
 {
     struct page page = page_open(stdout);
-    print_summary(&page, report, false);
-    print_placement(&page, report);
-    print_memory_placement(&page, report);
-    print_latency(&page, report);
-    print_metrics(&page, report);
+    if (json_get_bool(json_object_get(report, "job"), "audit_only")) {
+        print_audit_report(&page, report);
+    } else {
+        print_summary(&page, report, false);
+        print_placement(&page, report);
+        print_memory_placement(&page, report);
+        print_latency(&page, report);
+        print_metrics(&page, report);
+    }
     page_close(&page);
 }
 

@@ -83,10 +83,10 @@ static void print_applied(struct page *page, const struct writes *writes)
         size_t done = count_in_state(writes, (*check)->id, WRITE_DONE);
         size_t managed = count_in_state(writes, (*check)->id, WRITE_MANAGED);
         if (done)
-            page_line(page, 0, "%-18s %zu setting%s changed", (*check)->id, done, plural((int64_t)done));
+            page_line(page, 0, "%-18s %zu setting%s changed", (*check)->id, done,
+                      plural((int64_t)done));
         if (managed)
-            page_line(page, 0,
-                      "%-18s %zu left in place by the kernel: see isolcpus=managed_irq",
+            page_line(page, 0, "%-18s %zu left in place by the kernel: see isolcpus=managed_irq",
                       (*check)->id, managed);
     }
 }
@@ -127,7 +127,8 @@ static int revert(struct page *page, struct journal *journal)
     if (writes.count)
         page_line(page, 0, "%zu setting%s restored.", done, plural((int64_t)done));
     else
-        page_line(page, 0, "Nothing to revert: %s has no journal of this boot.", journal->directory);
+        page_line(page, 0, "Nothing to revert: %s has no journal of this boot.",
+                  journal->directory);
     fflush(page->stream);
     int status = complain_of_failures(&writes);
     if (status)
@@ -177,7 +178,8 @@ static int run(const struct command *command, int argc, char **argv)
     if (!status && applies && reverts)
         status = usage_error(command, "give --apply or --revert, not both");
     if (!status && request.sysroot && (applies || reverts))
-        status = usage_error(command, "a capture cannot be changed: with --sysroot, tune only prints");
+        status =
+            usage_error(command, "a capture cannot be changed: with --sysroot, tune only prints");
     if (!status && reverts && request.ids->count)
         status = usage_error(command, "--revert restores everything, and takes no check");
     struct page page = page_open(stdout);
@@ -193,11 +195,12 @@ const struct command command_tune = {
     .name = "tune",
     .summary = "Show, apply or undo the changes that jobvet audit asks for",
     .usage = "[OPTIONS] [--apply | --revert] [CHECK...]",
-    .options = "It acts on every warning; or on the checks that are named, even if they only\n"
-               "inform. It never touches links, MTUs, SMT, MSRs, PCI registers or the boot loader.\n\n"
-               "      --apply             as root: save the old values, write, and read back\n"
-               "      --revert            as root: restore the saved values\n"
-               "      --journal DIR       where they are saved (default: " JOURNAL_DIRECTORY
-               ")\n" AUDIT_OPTIONS_HELP "\nIt exits with 1 if the kernel refused a change.\n",
+    .options =
+        "It acts on every warning; or on the checks that are named, even if they only\n"
+        "inform. It never touches links, MTUs, SMT, MSRs, PCI registers or the boot loader.\n\n"
+        "      --apply             as root: save the old values, write, and read back\n"
+        "      --revert            as root: restore the saved values\n"
+        "      --journal DIR       where they are saved (default: " JOURNAL_DIRECTORY
+        ")\n" AUDIT_OPTIONS_HELP "\nIt exits with 1 if the kernel refused a change.\n",
     .run = run,
 };

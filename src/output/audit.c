@@ -34,7 +34,8 @@ static void print_head(struct page *page, const json_t *check)
     enum style style = same(result, "warn") ? YELLOW : same(result, "info") ? CYAN : FAINT;
     for (char *letter = result; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
-    page_put(page, style, "%s", json_get_bool(check, "odd") ? pool_printf(page->pool, "%s odd", result) : result);
+    page_put(page, style, "%s",
+             json_get_bool(check, "odd") ? pool_printf(page->pool, "%s odd", result) : result);
     page_tab(page, INDENT);
     page_put(page, BOLD, "%s", json_get_text(check, "id"));
     page_tab(page, FOUND_COLUMN);
@@ -139,10 +140,11 @@ static void print_warnings(struct page *page, const json_t *audit)
         page_line(page, INDENT, "and %zu more", shown.count - rows);
     page_newline(page);
     print_counts(page, audit);
-    page_line(page, 0, "%s",
-              shown.count > MOST_IN_FULL
-                  ? "Add --all or a check's id for reasons and fixes; jobvet tune lists the changes."
-                  : "Add --all for every check; jobvet tune lists the changes.");
+    page_line(
+        page, 0, "%s",
+        shown.count > MOST_IN_FULL
+            ? "Add --all or a check's id for reasons and fixes; jobvet tune lists the changes."
+            : "Add --all for every check; jobvet tune lists the changes.");
 }
 
 void print_audit(struct page *page, const json_t *audit, bool all)

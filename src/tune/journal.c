@@ -72,14 +72,15 @@ static int load(struct journal *journal, struct error *error)
 
 struct journal *journal_open(struct pool *pool, const char *directory, struct error *error)
 {
-    const char *boot = pool_take(pool, sysroot_read(&live_system, "/proc/sys/kernel/random/boot_id"));
+    const char *boot =
+        pool_take(pool, sysroot_read(&live_system, "/proc/sys/kernel/random/boot_id"));
     if (!boot) {
         error_set(error, "cannot read /proc/sys/kernel/random/boot_id: %s", strerror(errno));
         return NULL;
     }
     struct journal *journal = pool_own(pool, xcalloc(1, sizeof(*journal)), release);
-    *journal = (struct journal){pool, directory, pool_printf(pool, "%s/tune-%s.json", directory, boot),
-                                -1, NULL};
+    *journal = (struct journal){pool, directory,
+                                pool_printf(pool, "%s/tune-%s.json", directory, boot), -1, NULL};
     return lock_directory(journal, error) < 0 || load(journal, error) < 0 ? NULL : journal;
 }
 

@@ -36,7 +36,8 @@ static bool same_value(const char *a, const char *b)
 static int write_value(struct pool *pool, const struct sysroot *root, const struct write *entry)
 {
     const char *line = pool_printf(pool, "%s\n", entry->value);
-    int fd = open(pool_printf(pool, "%s%s", root->prefix, entry->path), O_WRONLY | O_TRUNC | O_CLOEXEC);
+    int fd =
+        open(pool_printf(pool, "%s%s", root->prefix, entry->path), O_WRONLY | O_TRUNC | O_CLOEXEC);
     int failure = fd < 0 || write(fd, line, strlen(line)) < 0 ? errno : 0;
     if (fd >= 0)
         close(fd);

@@ -60,8 +60,8 @@ static void learn_processor(struct audit *audit)
         audit->vendor = VENDOR_OTHER;
     audit->model = audit->vendor != VENDOR_INTEL ? -1
                    : family > 15                 ? INT64_MAX
-                   : family == 6                 ? parse_int(setting_field(pool, lines, "model"), -1)
-                                                 : -1;
+                   : family == 6 ? parse_int(setting_field(pool, lines, "model"), -1)
+                                 : -1;
     audit->virtual_machine = has_cpu_flag(audit, "hypervisor");
 }
 
@@ -128,8 +128,9 @@ static void run_check(struct audit *audit, const struct kinds *kinds)
     add_bios_side(audit);
 }
 
-struct outcomes audit_some(struct pool *pool, const struct settings *settings, enum audit_profile profile,
-                           hwloc_const_bitmap_t job_cpus, const char *ids)
+struct outcomes audit_some(struct pool *pool, const struct settings *settings,
+                           enum audit_profile profile, hwloc_const_bitmap_t job_cpus,
+                           const char *ids)
 {
     struct audit audit = {.pool = pool, .settings = settings, .profile = profile};
     learn_processor(&audit);
@@ -158,7 +159,8 @@ struct outcomes audit_settings(struct pool *pool, const struct settings *setting
     return audit_some(pool, settings, profile, job_cpus, "*");
 }
 
-json_t *audit_document(struct pool *pool, const struct outcomes *outcomes, enum audit_profile profile)
+json_t *audit_document(struct pool *pool, const struct outcomes *outcomes,
+                       enum audit_profile profile)
 {
     json_t *list = json_array();
     vec_each (each, outcomes) {

@@ -35,7 +35,7 @@ struct check {
     const char *id;
     const char *title;
     const char *why;
-    const char *advice; /* how to change it, in general */
+    const char *advice; /* how to change it, in general; or NULL */
     struct aim latency, throughput;
     int flags;
     void (*judge)(struct audit *audit); /* NULL if only a BIOS export can tell */
@@ -78,8 +78,10 @@ struct outcomes audit_settings(struct pool *pool, const struct settings *setting
                                enum audit_profile profile, hwloc_const_bitmap_t job_cpus);
 
 /* The same for the checks in a list for listed(). */
-struct outcomes audit_some(struct pool *pool, const struct settings *settings, enum audit_profile profile,
-                           hwloc_const_bitmap_t job_cpus, const char *ids);
+struct outcomes audit_some(struct pool *pool, const struct settings *settings,
+                           enum audit_profile profile, hwloc_const_bitmap_t job_cpus,
+                           const char *ids);
 
 /* {profile, checks} */
-json_t *audit_document(struct pool *pool, const struct outcomes *outcomes, enum audit_profile profile);
+json_t *audit_document(struct pool *pool, const struct outcomes *outcomes,
+                       enum audit_profile profile);

@@ -44,7 +44,8 @@ static void raise_outcome(const struct inquiry *inquiry, const struct outcome *o
         .summary = pool_printf(pool, "%s%s%s%s: %s", outcome->check->title, of_node ? "" : " (",
                                of_node ? "" : outcome->subject, of_node ? "" : ")", outcome->found),
         .cpus = outcome->cpus,
-        .fix.text = outcome->fix ? pool_printf(pool, "For an administrator: %s", outcome->fix) : NULL,
+        .fix.text =
+            outcome->fix ? pool_printf(pool, "For an administrator: %s", outcome->fix) : NULL,
         .extra = json_pack("{s:s}", "check", outcome->check->id),
     };
     if (connection)
@@ -52,12 +53,14 @@ static void raise_outcome(const struct inquiry *inquiry, const struct outcome *o
     finding_says(inquiry, &finding, "The check %s wants %s. %s", outcome->check->id,
                  outcome->wanted ? outcome->wanted : "otherwise", outcome->reason);
     json_t *hosts = json_object_get(finding_raise(inquiry, &finding), "hosts");
-    if (!same(json_string_value(json_array_get(hosts, json_array_size(hosts) - 1)), inquiry->scene->host))
+    if (!same(json_string_value(json_array_get(hosts, json_array_size(hosts) - 1)),
+              inquiry->scene->host))
         json_array_append_new(hosts, json_text(inquiry->scene->host));
 }
 
 /* The outcomes of some checks that ask for a change on the job's CPUs, or on the whole node. */
-static struct outcomes shortfalls(struct bearing *bearing, enum audit_profile profile, const char *ids)
+static struct outcomes shortfalls(struct bearing *bearing, enum audit_profile profile,
+                                  const char *ids)
 {
     struct pool *pool = bearing->inquiry->pool;
     struct outcomes found = {0};
@@ -77,7 +80,8 @@ static void judge_speed(struct bearing *bearing)
     bool busy = false;
     vec_each (thread, &scene->threads)
         busy |= thread->process->is_worker &&
-                to_seconds(thread->run_ns) >= MAX(SHORTEST_JUDGED_SECONDS, scene_seconds(scene) * BUSY_SHARE);
+                to_seconds(thread->run_ns) >=
+                    MAX(SHORTEST_JUDGED_SECONDS, scene_seconds(scene) * BUSY_SHARE);
     if (!busy)
         return;
     struct outcomes outcomes = shortfalls(bearing, PROFILE_THROUGHPUT, SPEED_CHECKS);
@@ -85,7 +89,8 @@ static void judge_speed(struct bearing *bearing)
     vec_each (each, &outcomes)
         if ((*each)->result == RESULT_WARN &&
             ((*each)->crippling || !same((*each)->check->id, "cpu.governor")))
-            raise_outcome(bearing->inquiry, *each, (*each)->crippling ? SEVERITY_WARNING : SEVERITY_INFO,
+            raise_outcome(bearing->inquiry, *each,
+                          (*each)->crippling ? SEVERITY_WARNING : SEVERITY_INFO,
                           "The job kept CPUs busy there.");
 }
 
@@ -106,7 +111,8 @@ static void judge_delays(struct bearing *bearing)
         struct outcomes outcomes = shortfalls(bearing, PROFILE_LATENCY, checks_of_cause[cause]);
         vec_each (each, &outcomes)
             raise_outcome(inquiry, *each, SEVERITY_INFO,
-                          pool_printf(inquiry->pool, "A thread lost %s to spikes with the cause %s.",
+                          pool_printf(inquiry->pool,
+                                      "A thread lost %s to spikes with the cause %s.",
                                       format_duration(seconds).text, cause_names[cause]));
     }
 }
@@ -136,7 +142,8 @@ static void judge_ports(struct bearing *bearing)
             continue;
         struct outcomes outcomes = shortfalls(bearing, PROFILE_THROUGHPUT, PORT_CHECKS);
         vec_each (each, &outcomes)
-            if ((*each)->result == RESULT_WARN && names_port(inquiry->pool, (*each)->subject, part->name))
+            if ((*each)->result == RESULT_WARN &&
+                names_port(inquiry->pool, (*each)->subject, part->name))
                 raise_outcome(inquiry, *each, SEVERITY_INFO,
                               pool_printf(inquiry->pool, "%s carried %s/s while the job ran.",
                                           part->name, format_bytes(rate).text));

@@ -110,5 +110,6 @@ const char *boot_fix(const struct audit *audit, const char *parameter);
 /* Merge what the current check has told, mark odd CPUs, word the fixes, and append it all. */
 void finish_check(struct audit *audit, struct outcomes *outcomes);
 
-/* checks/firmware.c: tell what a BIOS export says on the current check. False if it says nothing. */
+/* checks/firmware.c: tell what a BIOS export says on the current check. False if it says nothing.
+ */
 bool judge_bios(struct audit *audit);

@@ -88,8 +88,8 @@ struct devices need_devices(struct audit *audit)
 double port_gigabits(struct audit *audit, const struct port *port)
 {
     if (!port->is_rdma) {
-        int64_t megabits =
-            parse_int(settings_value(audit->settings, say(audit, "%s/speed", port->directory), -1), -1);
+        int64_t megabits = parse_int(
+            settings_value(audit->settings, say(audit, "%s/speed", port->directory), -1), -1);
         return same(peek(audit, "%s/operstate", port->directory), "down") ? 0
                : megabits > 0                                             ? (double)megabits / 1000
                                                                           : -1;

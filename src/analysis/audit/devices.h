@@ -49,7 +49,8 @@ int64_t pci_register(const struct audit *audit, const char *address, const char 
 struct pcie_limit {
     double raw;   /* after the line code */
     double bound; /* which no traffic exceeds, with packets' headers taken off */
-    double write; /* for DMA in 4 KiB pieces, with acknowledgements and flow control taken off too */
+    double
+        write; /* for DMA in 4 KiB pieces, with acknowledgements and flow control taken off too */
     double read;
 };
 

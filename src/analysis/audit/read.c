@@ -36,8 +36,8 @@ static const char *why_unreadable(const struct audit *audit, const char *path,
  * node. */
 static bool tree_is_there(const struct audit *audit, const char *path)
 {
-    static const char *const trees[] = {CPU_ROOT "/", "/proc/sys/", PCI_ROOT "/", NET_ROOT "/",
-                                        "/sys/class/", "/sys/bus/"};
+    static const char *const trees[] = {CPU_ROOT "/", "/proc/sys/",  PCI_ROOT "/",
+                                        NET_ROOT "/", "/sys/class/", "/sys/bus/"};
     for (size_t i = 0; i < COUNT_OF(trees); i++)
         if (starts_with(path, trees[i]))
             return settings_find(audit->settings, trees[i]);
@@ -147,8 +147,9 @@ bool need_register(struct audit *audit, unsigned address, uint64_t *value)
 
 bool has_cpu_flag(const struct audit *audit, const char *flag)
 {
-    return listed(flag, setting_field(audit->pool,
-                                      settings_value(audit->settings, "/proc/cpuinfo", -1), "flags"));
+    return listed(
+        flag,
+        setting_field(audit->pool, settings_value(audit->settings, "/proc/cpuinfo", -1), "flags"));
 }
 
 const char *boot_parameter(const struct audit *audit, const char *name)
@@ -170,7 +171,8 @@ const char *cpus_or_none(const struct audit *audit, hwloc_const_bitmap_t cpus)
 
 bool is_one_node(struct audit *audit)
 {
-    bool is_one = cpus_count(cpus_parse(audit->pool, peek(audit, "/sys/devices/system/node/online"))) == 1;
+    bool is_one =
+        cpus_count(cpus_parse(audit->pool, peek(audit, "/sys/devices/system/node/online"))) == 1;
     if (is_one)
         tell(audit, RESULT_NA, "There is only one NUMA node.");
     return is_one;
@@ -184,8 +186,9 @@ const char *megahertz(const struct audit *audit, int64_t khz)
 hwloc_const_bitmap_t usable_cpus(const struct audit *audit)
 {
     const char *status = settings_value(audit->settings, "/proc/self/status", -1);
-    hwloc_const_bitmap_t bound = cpus_and(
-        audit->pool, cpus_parse(audit->pool, setting_field(audit->pool, status, "Cpus_allowed_list")),
-        audit->online);
+    hwloc_const_bitmap_t bound =
+        cpus_and(audit->pool,
+                 cpus_parse(audit->pool, setting_field(audit->pool, status, "Cpus_allowed_list")),
+                 audit->online);
     return audit->has_job_cpus ? audit->job_cpus : cpus_count(bound) ? bound : audit->online;
 }

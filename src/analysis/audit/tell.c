@@ -74,7 +74,11 @@ void offer_for(struct audit *audit, struct outcome *outcome, const char *path,
 void offer(struct audit *audit, struct outcome *outcome, const char *path, const char *value)
 {
     bool each = starts_with(path, EACH_CPU);
-    offer_for(audit, outcome, path, !each ? NULL : audit->cpus ? audit->cpus : audit->online, value);
+    offer_for(audit, outcome, path,
+              !each         ? NULL
+              : audit->cpus ? audit->cpus
+                            : audit->online,
+              value);
 }
 
 struct outcome *judge_range(struct audit *audit, const char *path, int64_t least, int64_t most,

@@ -94,7 +94,8 @@ const struct tuning *scene_tuning(const struct scene *scene)
     tuning->found = pool_array(scene->pool, check_count(), sizeof(char *));
     for (size_t i = 0; checks[i]; i++) {
         tuning->found[i] = found_by(scene->pool, &outcomes, checks[i]);
-        tuning->fingerprint = hash_text(hash_text(tuning->fingerprint, checks[i]->id), tuning->found[i]);
+        tuning->fingerprint =
+            hash_text(hash_text(tuning->fingerprint, checks[i]->id), tuning->found[i]);
     }
     tuning->fingerprint |= 1;
     pool_destroy(scratch);

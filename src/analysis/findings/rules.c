@@ -40,6 +40,7 @@
     X(busy_node) \
     X(latency_noise) \
     X(mpi_imbalance) \
+    X(node_setting) \
     X(spans_numa) \
     X(mixed_core_types) \
     X(setting_ignored) \

@@ -10,7 +10,8 @@
 
 enum { LARGEST_EXPORT = 32 << 20, LONGEST_VALUE = 64 };
 
-struct export {
+struct export
+{
     struct pool *pool;
     const char *file;
     struct settings *found; /* in all files so far */
@@ -45,7 +46,8 @@ static const char *decode(struct export *export, struct text bytes)
     char *end = text;
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
     bool usable = (intptr_t)converter != -1;
-    bool converted = usable && iconv(converter, &bytes.at, &bytes.length, &end, &room) != (size_t)-1;
+    bool converted =
+        usable && iconv(converter, &bytes.at, &bytes.length, &end, &room) != (size_t)-1;
     if (!converted)
         error_set(export->error, "cannot read %s as UTF-16: %s. Save it as UTF-8", export->file,
                   strerror(errno));
@@ -154,7 +156,8 @@ static int take_file(struct export *export)
     for (const char *at = text; *(at += strspn(at, " \t\r\n"));) {
         json_error_t failure;
         json_t *document = json_loads(
-            at, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES, &failure);
+            at, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES,
+            &failure);
         int result = document ? take_document(export, document) : -1;
         json_decref(document);
         for (const char *before = text; !document && before < at; before++)

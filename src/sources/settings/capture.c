@@ -69,7 +69,8 @@ int settings_capture(const struct settings *settings, const char *directory, str
     int result;
     /* Two nodes' files in one directory would be taken for one machine. */
     if (names->count)
-        result = error_set(error, "%s is not empty; a capture needs a directory of its own", directory);
+        result =
+            error_set(error, "%s is not empty; a capture needs a directory of its own", directory);
     else if (listing < 0 && listing != -ENOENT)
         result = error_set(error, "cannot capture into %s: %s", directory, strerror(-listing));
     else

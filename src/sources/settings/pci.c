@@ -31,7 +31,8 @@ void keep_pci_owner(struct gatherer *gatherer, const char *path, const char *dir
 {
     if (keep_captured(gatherer, path))
         return;
-    const struct words *above = addresses_above(gatherer, path_of(gatherer, "%s/device", directory));
+    const struct words *above =
+        addresses_above(gatherer, path_of(gatherer, "%s/device", directory));
     if (!above->count)
         above = addresses_above(gatherer, directory);
     if (above->count)

@@ -19,8 +19,8 @@ static const char *const throttle_counts[] = {EACH_CPU "/thermal_throttle/core_t
  * a serial number in it. */
 static void read_cpuinfo(struct gatherer *gatherer)
 {
-    static const char *const keys[] = {"vendor_id", "cpu family", "model",           "model name",
-                                       "stepping",  "siblings",   "cpu cores",       "flags",
+    static const char *const keys[] = {"vendor_id", "cpu family", "model",          "model name",
+                                       "stepping",  "siblings",   "cpu cores",      "flags",
                                        "cpu",       "CPU part",   "CPU implementer"};
     const char *lines = fetch_text(gatherer, "/proc/cpuinfo");
     if (!lines) {
@@ -94,7 +94,8 @@ static void read_latency_limit(struct gatherer *gatherer)
     size_t length = 0;
     if (keep_captured(gatherer, path) || !gatherer->live)
         return;
-    const char *bytes = fetch_bytes(gatherer, "/dev/cpu_dma_latency", sizeof(microseconds), &length);
+    const char *bytes =
+        fetch_bytes(gatherer, "/dev/cpu_dma_latency", sizeof(microseconds), &length);
     if (!bytes || length != sizeof(microseconds))
         return;
     memcpy(&microseconds, bytes, sizeof(microseconds));
@@ -193,8 +194,8 @@ static void read_idle_states(struct gatherer *gatherer, int cpu)
     for (int state = 0; state < MOST_IDLE_STATES; state++) {
         const char *directory = path_of(gatherer, EACH_CPU "/cpuidle/state%d", state);
         const char *disable = path_of(gatherer, "%s/disable", directory);
-        bool is_there = keep_member(gatherer, disable, cpu) ||
-                        settings_get(gatherer->settings, disable, cpu);
+        bool is_there =
+            keep_member(gatherer, disable, cpu) || settings_get(gatherer->settings, disable, cpu);
         if (state < gatherer->idle_states)
             continue;
         is_there |= keep_member(gatherer, path_of(gatherer, "%s/name", directory), cpu) != NULL;
@@ -223,8 +224,8 @@ void read_cpu(struct gatherer *gatherer, const char *number)
 static void recount_smis(struct gatherer *gatherer)
 {
     int cpu = hwloc_bitmap_first(gatherer->online);
-    const char *before = settings_value(gatherer->settings,
-                                        path_of(gatherer, EACH_MSR "/0x%x", MSR_SMI_COUNT), cpu);
+    const char *before =
+        settings_value(gatherer->settings, path_of(gatherer, EACH_MSR "/0x%x", MSR_SMI_COUNT), cpu);
     int fd = before ? sysroot_open(&gatherer->root, "/dev/cpu/%d/msr", cpu) : -1;
     uint64_t count;
     if (fd < 0)

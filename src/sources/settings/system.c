@@ -56,7 +56,9 @@ static void read_swap(struct gatherer *gatherer)
     for (const char *line = text; line && (line = strchr(line, '\n')); line++)
         areas++;
     keep_value(gatherer, "/jobvet/swap_areas", NULL,
-               !text ? NULL : starts_with(text, "Filename") ? path_of(gatherer, "%d", areas) : "");
+               !text                           ? NULL
+               : starts_with(text, "Filename") ? path_of(gatherer, "%d", areas)
+                                               : "");
 }
 
 void read_kernel(struct gatherer *gatherer)
@@ -145,15 +147,16 @@ static void read_dimms(struct gatherer *gatherer)
         size_t length;
         if (!starts_with(*entry, "17-"))
             continue;
-        const char *bytes = fetch_bytes(
-            gatherer, path_of(gatherer, "/sys/firmware/dmi/entries/%s/raw", *entry), DIMM_BYTES,
-            &length);
+        const char *bytes =
+            fetch_bytes(gatherer, path_of(gatherer, "/sys/firmware/dmi/entries/%s/raw", *entry),
+                        DIMM_BYTES, &length);
         if (!bytes || length < 2)
             continue;
         memcpy(record, bytes, MIN(length, (unsigned char)bytes[1]));
         unsigned size = word_at(record, DIMM_SIZE);
         if (size == SIZE_IS_EXTENDED)
-            size = word_at(record, DIMM_EXTENDED_SIZE) | word_at(record, DIMM_EXTENDED_SIZE + 2) << 16;
+            size = word_at(record, DIMM_EXTENDED_SIZE) | word_at(record, DIMM_EXTENDED_SIZE + 2)
+                                                             << 16;
         else if (size & SIZE_IN_KIB)
             continue; /* a flash chip, or unknown */
         text_separate(&lines, "\n");
@@ -173,9 +176,9 @@ static void read_bios_attributes(struct gatherer *gatherer)
         const struct words *names = fetch_names(gatherer, directory);
         words_each (name, names) {
             const struct bios_key *key = bios_key_named(*name);
-            const char *value =
-                key ? fetch_text(gatherer, path_of(gatherer, "%s/%s/current_value", directory, *name))
-                    : NULL;
+            const char *value = key ? fetch_text(gatherer, path_of(gatherer, "%s/%s/current_value",
+                                                                   directory, *name))
+                                    : NULL;
             if (value)
                 keep_value(gatherer, path_of(gatherer, BIOS_ROOT "/%s", key->name), NULL, value);
         }

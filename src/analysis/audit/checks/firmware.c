@@ -98,7 +98,6 @@ const struct check check_cpu_mitigations = {
     .title = "Security mitigations",
     .why = "They make system calls dearer, which explains differences between nodes. They protect "
            "the node's users from each other: keep them.",
-    .advice = "None.",
     .latency = {RESULT_INFO, NULL},
     .throughput = {RESULT_INFO, NULL},
     .judge = judge_mitigations,
@@ -117,7 +116,7 @@ static void judge_virtualisation(struct audit *audit)
         tell(audit, RESULT_NA, "This processor has no such setting.");
     else
         judge(audit, false, "%s",
-              audit->virtual_machine ? "this is a virtual machine"
+              audit->virtual_machine   ? "this is a virtual machine"
               : offered && !locked_out ? "enabled"
                                        : "disabled");
 }
@@ -127,7 +126,6 @@ const struct check check_fw_virt = {
     .title = "Virtualisation",
     .why = "No gain from disabling it has been shown, and virtual machines need it. The IOMMU is "
            "what can cost speed: see pci.acs_iommu.",
-    .advice = "None.",
     .latency = {RESULT_INFO, NULL},
     .throughput = {RESULT_INFO, NULL},
     .judge = judge_virtualisation,
@@ -207,7 +205,8 @@ static void judge_smi(struct audit *audit)
         judge(audit, false, "%lld while jobvet watched", (long long)risen);
     else if (need_register(audit, MSR_SMI_COUNT, &count))
         /* Booting causes some, so only a rise is a fault. */
-        tell(audit, count ? RESULT_INFO : RESULT_OK, "%u since boot", (uint32_t)count)->wanted = NULL;
+        tell(audit, count ? RESULT_INFO : RESULT_OK, "%u since boot", (uint32_t)count)->wanted =
+            NULL;
 }
 
 const struct check check_fw_smi = {
@@ -242,9 +241,10 @@ static void judge_pmem_power(struct audit *audit)
                             "show -d AvgPowerLimit -dimm");
     if (!value)
         return;
-    const char *stepping =
-        setting_field(audit->pool, settings_value(audit->settings, "/proc/cpuinfo", -1), "stepping");
-    bool first_series = audit->model == CASCADE_LAKE && parse_int(stepping, 0) < COOPER_LAKE_STEPPING;
+    const char *stepping = setting_field(
+        audit->pool, settings_value(audit->settings, "/proc/cpuinfo", -1), "stepping");
+    bool first_series =
+        audit->model == CASCADE_LAKE && parse_int(stepping, 0) < COOPER_LAKE_STEPPING;
     int most = first_series ? FIRST_PMEM_MILLIWATTS : LATER_PMEM_MILLIWATTS;
     int64_t milliwatts = parse_int(value, -1);
     if (audit->model < 0 && milliwatts < FIRST_PMEM_MILLIWATTS)

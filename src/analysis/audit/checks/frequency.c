@@ -45,8 +45,9 @@ static void judge_driver(struct audit *audit)
 const struct check check_cpu_driver = {
     .id = "cpu.driver",
     .title = "Frequency driver",
-    .why = "The driver decides who picks the frequency. Guides disagree for older processors, where "
-           "the generic driver holds it steadier; for later ones the makers advise their own.",
+    .why =
+        "The driver decides who picks the frequency. Guides disagree for older processors, where "
+        "the generic driver holds it steadier; for later ones the makers advise their own.",
     .advice = "Choose the driver on the kernel's command line.",
     .latency = {RESULT_INFO, "the processor's own driver; up to Cascade Lake, either"},
     .throughput = {RESULT_INFO, "the processor's own driver"},
@@ -65,8 +66,8 @@ static void judge_governor(struct audit *audit)
     if (is_there(audit, CPUFREQ "energy_performance_preference"))
         offer(audit, outcome, CPUFREQ "energy_performance_preference", NULL);
     /* The drivers that have their own "powersave" still follow the load. */
-    outcome->crippling =
-        same(governor, "powersave") && driver && !listed(driver, "intel_pstate amd-pstate-epp amd_pstate_epp");
+    outcome->crippling = same(governor, "powersave") && driver &&
+                         !listed(driver, "intel_pstate amd-pstate-epp amd_pstate_epp");
     if (outcome->crippling)
         outcome->reason = "With this driver, powersave holds the lowest frequency under any load.";
 }
@@ -169,12 +170,11 @@ static void judge_maximum(struct audit *audit)
     bool on_purpose = for_latency(audit) && range.least == range.most && !by_bios && !crippling;
     int64_t percent = peek_number(audit, INTEL_PSTATE "max_perf_pct");
     bool by_percent = percent >= 0 && percent < 100;
-    struct outcome *outcome =
-        judge(audit, (!range.capped && !by_percent) || on_purpose, "%s%s",
-              megahertz(audit, range.most),
-              by_bios      ? ", limited by the BIOS"
-              : by_percent ? say(audit, ", max_perf_pct %lld", (long long)percent)
-                           : "");
+    struct outcome *outcome = judge(
+        audit, (!range.capped && !by_percent) || on_purpose, "%s%s", megahertz(audit, range.most),
+        by_bios      ? ", limited by the BIOS"
+        : by_percent ? say(audit, ", max_perf_pct %lld", (long long)percent)
+                     : "");
     outcome->wanted = megahertz(audit, on_purpose ? range.most : range.top);
     outcome->crippling = crippling;
     if (by_bios) {

@@ -24,7 +24,8 @@ struct states {
 /* The tighter of the CPU's own limit, where 0 is none, and the node's, where 2000 s is. */
 static int64_t latency_limit_us(struct audit *audit)
 {
-    int64_t own = same(peek(audit, RESUME_LATENCY), "n/a") ? -2 : peek_number(audit, RESUME_LATENCY);
+    int64_t own =
+        same(peek(audit, RESUME_LATENCY), "n/a") ? -2 : peek_number(audit, RESUME_LATENCY);
     int64_t shared = peek_number(audit, "/jobvet/cpu_dma_latency");
     if (own == -2)
         return 0;
@@ -35,15 +36,16 @@ static int64_t latency_limit_us(struct audit *audit)
 /* Names and latencies are kept for one CPU only. */
 static const char *of_any_cpu(struct audit *audit, int index, const char *file)
 {
-    const struct setting *setting = settings_find(audit->settings, say(audit, STATE "%s", index, file));
+    const struct setting *setting =
+        settings_find(audit->settings, say(audit, STATE "%s", index, file));
     return setting ? setting->readings.at[0]->value : NULL;
 }
 
 static struct states find_states(struct audit *audit)
 {
     struct states states = {.limit_us = latency_limit_us(audit), .first_exit_us = -1};
-    for (int index = 0; is_there(audit, STATE "name", index) || is_there(audit, STATE "disable", index);
-         index++) {
+    for (int index = 0;
+         is_there(audit, STATE "name", index) || is_there(audit, STATE "disable", index); index++) {
         struct state state = {.name = of_any_cpu(audit, index, "name"),
                               .disable = say(audit, STATE "disable", index),
                               .exit_us = parse_int(of_any_cpu(audit, index, "latency"), -1)};
@@ -51,7 +53,8 @@ static struct states find_states(struct audit *audit)
         if (same(state.name, "POLL"))
             continue;
         if (!state.name || state.exit_us < 0 || disabled < 0) {
-            audit->doubt = say(audit, "The files of idle state %d are missing or unreadable.", index);
+            audit->doubt =
+                say(audit, "The files of idle state %d are missing or unreadable.", index);
             continue;
         }
         state.deep = states.all.count > 0;
@@ -115,14 +118,16 @@ static void judge_pm_qos(struct audit *audit)
     bool good = true;
     vec_each (state, &states.all)
         good &= !state->deep || !state->in_use;
-    struct outcome *outcome =
-        judge(audit, good, "%s",
-              states.limit_us >= 0 ? say(audit, "%lld µs", (long long)states.limit_us) : "no limit");
+    struct outcome *outcome = judge(
+        audit, good, "%s",
+        states.limit_us >= 0 ? say(audit, "%lld µs", (long long)states.limit_us) : "no limit");
     if (states.limit_us < 0 && !is_there(audit, "/jobvet/cpu_dma_latency") && !good &&
         outcome->result == RESULT_INFO)
-        outcome->reason = say(audit, "%s Only root can see a limit held through /dev/cpu_dma_latency.",
-                              audit->check->why);
-    offer(audit, outcome, RESUME_LATENCY, say(audit, "%lld", (long long)MAX(1, states.first_exit_us)));
+        outcome->reason =
+            say(audit, "%s Only root can see a limit held through /dev/cpu_dma_latency.",
+                audit->check->why);
+    offer(audit, outcome, RESUME_LATENCY,
+          say(audit, "%lld", (long long)MAX(1, states.first_exit_us)));
 }
 
 const struct check check_cpu_pm_qos = {
@@ -145,7 +150,8 @@ static void judge_idle_driver(struct audit *audit)
         return;
     }
     const char *driver = need(audit, CPU_ROOT "/cpuidle/current_driver");
-    const char *name = same(driver, "intel_idle") ? "intel_idle.max_cstate" : "processor.max_cstate";
+    const char *name =
+        same(driver, "intel_idle") ? "intel_idle.max_cstate" : "processor.max_cstate";
     const char *deepest = boot_parameter(audit, name);
     if (driver && !settings_value(audit->settings, "/proc/cmdline", -1))
         audit->doubt = "/proc/cmdline was not read.";
@@ -183,7 +189,9 @@ static void judge_c1e(struct audit *audit)
     bool requested = c1e && c1e->in_use;
     audit->path = c1e ? setting_path_of(audit->pool, c1e->disable, audit->cpu) : "MSR 0x1fc";
     struct outcome *outcome = judge(audit, !promoted && !requested, "%s",
-                                    promoted ? "C1 is promoted to C1E" : requested ? "on" : "off");
+                                    promoted    ? "C1 is promoted to C1E"
+                                    : requested ? "on"
+                                                : "off");
     if (requested)
         offer(audit, outcome, c1e->disable, "1");
     if (promoted)

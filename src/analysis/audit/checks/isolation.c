@@ -73,7 +73,8 @@ const struct check check_os_isolation = {
 static void judge_nohz_full(struct audit *audit)
 {
     if (need_list(audit, CPU_ROOT "/nohz_full", "The kernel was built without CONFIG_NO_HZ_FULL."))
-        judge_cover(audit, cpus_parse(audit->pool, peek(audit, CPU_ROOT "/nohz_full")), "nohz_full");
+        judge_cover(audit, cpus_parse(audit->pool, peek(audit, CPU_ROOT "/nohz_full")),
+                    "nohz_full");
 }
 
 const struct check check_os_nohz_full = {
@@ -181,8 +182,10 @@ static hwloc_bitmap_t irqs_on(struct audit *audit, hwloc_const_bitmap_t cpus)
 static void mention_irqbalance(struct audit *audit, struct outcome *outcome)
 {
     if (outcome->result == RESULT_WARN && is_there(audit, "/jobvet/irqbalance"))
-        outcome->reason = say(audit, "%s irqbalance is running and may move them back: see "
-                                     "IRQBALANCE_BANNED_CPULIST.", audit->check->why);
+        outcome->reason = say(audit,
+                              "%s irqbalance is running and may move them back: see "
+                              "IRQBALANCE_BANNED_CPULIST.",
+                              audit->check->why);
 }
 
 static void judge_irqs_on_job(struct audit *audit, const struct setting *masks)
@@ -223,9 +226,10 @@ static void judge_irqs_of_card(struct audit *audit, const char *address)
         !cpus_count(local))
         return;
     hwloc_const_bitmap_t near = cpus_and(pool, irqs, irqs_on(audit, local));
-    bool is_local = cpus_count(near) > 0 || hwloc_bitmap_isincluded(irqs, irqs_meeting(audit, IRQ_MASK, local));
-    struct outcome *outcome = judge(audit, is_local, "%d of %d on its NUMA node", cpus_count(near),
-                                    cpus_count(irqs));
+    bool is_local =
+        cpus_count(near) > 0 || hwloc_bitmap_isincluded(irqs, irqs_meeting(audit, IRQ_MASK, local));
+    struct outcome *outcome =
+        judge(audit, is_local, "%d of %d on its NUMA node", cpus_count(near), cpus_count(irqs));
     mention_irqbalance(audit, outcome);
     offer_for(audit, outcome, IRQ_MASK, irqs, cpus_list(pool, local));
 }

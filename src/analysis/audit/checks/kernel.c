@@ -36,7 +36,8 @@ static void judge_timers(struct audit *audit)
         outcome->wanted = "at least 10";
 
     /* Migration takes timers off isolated CPUs, and elsewhere brings them onto busy ones. */
-    bool set_aside = cpus_count(audit->isolated) || cpus_count(cpus_parse(audit->pool, peek(audit, CPU_ROOT "/nohz_full")));
+    bool set_aside = cpus_count(audit->isolated) ||
+                     cpus_count(cpus_parse(audit->pool, peek(audit, CPU_ROOT "/nohz_full")));
     about(audit, "kernel.timer_migration");
     outcome = judge_range(audit, KERNEL "timer_migration", 0, set_aside, 0);
     if (outcome && outcome->wanted)
@@ -69,11 +70,15 @@ static void judge_rt_throttle(struct audit *audit)
     int64_t runtime_us;
     if (!need_number(audit, &runtime_us, KERNEL "sched_rt_runtime_us"))
         return;
-    bool unlimited = runtime_us < 0 || runtime_us == peek_number(audit, KERNEL "sched_rt_period_us");
+    bool unlimited =
+        runtime_us < 0 || runtime_us == peek_number(audit, KERNEL "sched_rt_period_us");
     bool wants_unlimited = for_latency(audit) && cpus_count(audit->isolated);
-    struct outcome *outcome = judge(audit, unlimited == wants_unlimited, "%lld", (long long)runtime_us);
-    outcome->wanted = wants_unlimited ? "-1, if SCHED_FIFO threads spin on the isolated CPUs" : "950000";
-    outcome->fix = say(audit, "sysctl -w kernel.sched_rt_runtime_us=%s", wants_unlimited ? "-1" : "950000");
+    struct outcome *outcome =
+        judge(audit, unlimited == wants_unlimited, "%lld", (long long)runtime_us);
+    outcome->wanted =
+        wants_unlimited ? "-1, if SCHED_FIFO threads spin on the isolated CPUs" : "950000";
+    outcome->fix =
+        say(audit, "sysctl -w kernel.sched_rt_runtime_us=%s", wants_unlimited ? "-1" : "950000");
 }
 
 const struct check check_os_rt_throttle = {

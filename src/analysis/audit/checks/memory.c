@@ -22,8 +22,9 @@ static void judge_thp(struct audit *audit)
         return;
     bool always = same(mode, "always");
     bool stalls = always && same(setting_choice(audit->pool, peek(audit, THP "defrag")), "always");
-    struct outcome *outcome = judge(audit, for_latency(audit) ? listed(mode, "never madvise") : always,
-                                    "%s%s", mode, stalls ? ", and defrag always" : "");
+    struct outcome *outcome =
+        judge(audit, for_latency(audit) ? listed(mode, "never madvise") : always, "%s%s", mode,
+              stalls ? ", and defrag always" : "");
     offer(audit, outcome, THP "enabled", for_latency(audit) ? "madvise" : "always");
 }
 
@@ -172,7 +173,8 @@ static void judge_node_sizes(struct audit *audit)
     words_each (node, nodes) {
         const char *cpus = peek(audit, NODES "/%s/cpulist", *node);
         const char *line = peek(audit, NODES "/%s/meminfo", *node);
-        double bytes = 1024.0 * (double)keyed_number(line ? strstr(line, "MemTotal") : NULL, "MemTotal");
+        double bytes =
+            1024.0 * (double)keyed_number(line ? strstr(line, "MemTotal") : NULL, "MemTotal");
         if (bytes < 0 || same(cpus, ""))
             continue; /* One without CPUs is another kind of memory. */
         least = count++ ? MIN(least, bytes) : bytes;
@@ -210,7 +212,10 @@ static void judge_modules(struct audit *audit, const char *lines)
      * lower speed or mixed sizes may be the processor's limit, or persistent memory. */
     bool empty_channels = (size_t)modules * 2 < slots->count;
     bool plain = cpus_count(sizes) == 1 && speed >= rated;
-    tell(audit, empty_channels ? RESULT_WARN : plain ? RESULT_OK : RESULT_INFO,
+    tell(audit,
+         empty_channels ? RESULT_WARN
+         : plain        ? RESULT_OK
+                        : RESULT_INFO,
          "%d of %zu slots filled%s%s%s", modules, slots->count,
          cpus_count(sizes) > 1 ? ", mixed sizes" : "", speed ? say(audit, ", %ld MT/s", speed) : "",
          speed < rated ? say(audit, " of a rated %ld", rated) : "");
@@ -258,8 +263,9 @@ static void judge_memlock(struct audit *audit)
 const struct check check_mem_memlock = {
     .id = "mem.memlock",
     .title = "Limit on locked memory",
-    .why = "RDMA registers its buffers as locked memory, and MPI fails or falls back to TCP when it "
-           "cannot. A job's limit comes from the batch system, not from limits.conf.",
+    .why =
+        "RDMA registers its buffers as locked memory, and MPI fails or falls back to TCP when it "
+        "cannot. A job's limit comes from the batch system, not from limits.conf.",
     .advice = "ulimit -l unlimited. For Slurm, set LimitMEMLOCK=infinity in slurmd's unit and "
               "PropagateResourceLimitsExcept=MEMLOCK in slurm.conf.",
     .latency = {RESULT_WARN, "unlimited"},

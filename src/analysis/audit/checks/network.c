@@ -117,8 +117,9 @@ const struct check check_net_link = {
 static bool is_roce(struct audit *audit, const struct port *port)
 {
     return port->is_rdma && port->is_ethernet &&
-           !ends_with(peek(audit, RDMA_ROOT "/%.*s/node_type", (int)strcspn(port->name, ":"), port->name),
-                      "RNIC");
+           !ends_with(
+               peek(audit, RDMA_ROOT "/%.*s/node_type", (int)strcspn(port->name, ":"), port->name),
+               "RNIC");
 }
 
 static void judge_mtu(struct audit *audit)
@@ -126,8 +127,9 @@ static void judge_mtu(struct audit *audit)
     struct ports ports = find_ports(audit);
     vec_each (port, &ports) {
         int64_t mtu;
-        about(audit, port->interface && port->is_rdma ? say(audit, "%s (%s)", port->interface, port->name)
-                                                      : port->name);
+        about(audit, port->interface && port->is_rdma
+                         ? say(audit, "%s (%s)", port->interface, port->name)
+                         : port->name);
         if (port->is_rdma && !port->is_ethernet && !need(audit, "%s/link_layer", port->directory))
             continue;
         if (!is_roce(audit, port) || ends_with(peek(audit, "%s/state", port->directory), "DOWN"))

@@ -62,9 +62,9 @@ static void judge_read_request(struct audit *audit)
         if (control < 0)
             continue;
         int bytes = SMALLEST_BYTES << ((control & PCI_EXP_DEVCTL_READRQ) >> 12);
-        judge(audit, bytes >= LARGEST_READ_BYTES, "%d B", bytes)->fix =
-            say(audit, "At your own risk, since drivers choose it: setpci -s %s CAP_EXP+8.w=5000:7000",
-                quoted(audit, device->address));
+        judge(audit, bytes >= LARGEST_READ_BYTES, "%d B", bytes)->fix = say(
+            audit, "At your own risk, since drivers choose it: setpci -s %s CAP_EXP+8.w=5000:7000",
+            quoted(audit, device->address));
     }
     if (!audit->told.count)
         tell(audit, RESULT_NA, "There is no network card on PCI.");
@@ -115,7 +115,8 @@ static void judge_aspm_of(struct audit *audit, const struct device *device, cons
 
 static void judge_aspm(struct audit *audit)
 {
-    const char *policy = setting_choice(audit->pool, settings_value(audit->settings, ASPM_POLICY, -1));
+    const char *policy =
+        setting_choice(audit->pool, settings_value(audit->settings, ASPM_POLICY, -1));
     /* "default" leaves it as the BIOS set it, and says nothing. */
     if (listed(policy, "performance powersave powersupersave")) {
         about(audit, "policy");
@@ -167,15 +168,17 @@ static void judge_acs(struct audit *audit, const struct device *device)
         tell(audit, RESULT_UNKNOWN, "%s", audit->doubt);
         return;
     }
-    struct outcome *outcome = judge(
-        audit, !redirecting, "%s",
-        redirecting ? say(audit, "ACS redirects peer traffic at %s", redirecting) : "no ACS redirect");
+    struct outcome *outcome =
+        judge(audit, !redirecting, "%s",
+              redirecting ? say(audit, "ACS redirects peer traffic at %s", redirecting)
+                          : "no ACS redirect");
     outcome->wanted = "no ACS redirect";
     if (redirecting)
-        outcome->fix = say(audit,
-                           "Unless virtual machines use the devices, disable ACS in the BIOS or run: "
-                           "setpci -s %s ECAP_ACS+6.w=0000",
-                           quoted(audit, redirecting));
+        outcome->fix =
+            say(audit,
+                "Unless virtual machines use the devices, disable ACS in the BIOS or run: "
+                "setpci -s %s ECAP_ACS+6.w=0000",
+                quoted(audit, redirecting));
 }
 
 static void judge_iommu(struct audit *audit, const struct device *device)
@@ -234,7 +237,8 @@ static void judge_locality(struct audit *audit)
     vec_each (device, &devices) {
         int64_t node;
         about(audit, device->name);
-        if (!device->is_card || !need_number(audit, &node, PCI_ROOT "/%s/numa_node", device->address))
+        if (!device->is_card ||
+            !need_number(audit, &node, PCI_ROOT "/%s/numa_node", device->address))
             continue;
         hwloc_const_bitmap_t local =
             cpus_parse(audit->pool, peek(audit, PCI_ROOT "/%s/local_cpulist", device->address));

@@ -11,8 +11,9 @@ static double link_value(struct audit *audit, const char *address, const char *e
 {
     const char *text = peek(audit, PCI_ROOT "/%s/%s_link_%s", address, end, quantity);
     double value = text ? strtod(text, NULL) : 0;
-    return value >= 1 && value <= (same(quantity, "width") ? MOST_LANES : MOST_GIGATRANSFERS) ? value
-                                                                                              : 0;
+    return value >= 1 && value <= (same(quantity, "width") ? MOST_LANES : MOST_GIGATRANSFERS)
+               ? value
+               : 0;
 }
 
 static const char *link_words(const struct audit *audit, const char *quantity, double value)
@@ -29,7 +30,8 @@ static void judge_route(struct audit *audit, const struct device *device, const 
     const char *narrowest = device->address;
     bool could = true;
     if (!most || !least) {
-        tell(audit, is_there(audit, "%s", path) || !audit->virtual_machine ? RESULT_UNKNOWN : RESULT_NA,
+        tell(audit,
+             is_there(audit, "%s", path) || !audit->virtual_machine ? RESULT_UNKNOWN : RESULT_NA,
              "The device's link %s is not given in " PCI_ROOT ".", quantity);
         return;
     }
@@ -49,8 +51,9 @@ static void judge_route(struct audit *audit, const struct device *device, const 
               narrowest == device->address ? "" : say(audit, " at the upstream hop %s", narrowest));
     outcome->wanted = link_words(audit, quantity, most);
     if (!could)
-        outcome->fix = say(audit, "Move the card to a slot that has %s all the way to the processor.",
-                           outcome->wanted);
+        outcome->fix =
+            say(audit, "Move the card to a slot that has %s all the way to the processor.",
+                outcome->wanted);
     if (!device->is_gpu || !same(quantity, "speed") || !could)
         return;
     outcome->transient = true;
@@ -148,10 +151,13 @@ static void judge_card(struct audit *audit, const struct device *device, double 
              unknown ? audit->doubt : "None of its ports is up at a known rate.");
         return;
     }
-    struct outcome *outcome = tell(
-        audit, limit.bound < demand ? RESULT_WARN : limit.write < demand ? RESULT_INFO : RESULT_OK,
-        "about %.1f Gb/s, at most %.1f (%s, payload %d B%s)", limit.write, limit.bound, link, payload,
-        control >= 0 ? "" : " assumed");
+    struct outcome *outcome =
+        tell(audit,
+             limit.bound < demand   ? RESULT_WARN
+             : limit.write < demand ? RESULT_INFO
+                                    : RESULT_OK,
+             "about %.1f Gb/s, at most %.1f (%s, payload %d B%s)", limit.write, limit.bound, link,
+             payload, control >= 0 ? "" : " assumed");
     outcome->wanted = say(audit, "the ports' %.4g Gb/s", demand);
     if (outcome->result == RESULT_INFO && payload < ASSUMED_PAYLOAD_BYTES)
         outcome->fix = "Raise the payload size: see pci.mps.";
