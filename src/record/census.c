@@ -27,8 +27,8 @@ struct newcomer {
 
 struct census {
     int proc, loadavg;
-    long last_pid;
-    unsigned round, skipped;
+    int last_pid;
+    unsigned round, trusted;
     struct map residents;
     VEC(struct newcomer) newcomers;
     int64_t strangers, strangers_read_ns;
@@ -53,17 +53,18 @@ void census_destroy(struct census *census)
     free(census);
 }
 
-static bool tasks_have_started(struct census *census)
+/* The least pid that can be new: 0 for any, and -1 if none has been given out. */
+static int least_new_pid(struct census *census)
 {
     char text[128] = {0};
     const char *last =
         pread(census->loadavg, text, sizeof(text) - 1, 0) > 0 ? strrchr(text, ' ') : NULL;
-    long last_pid = last ? strtol(last, NULL, 10) : 0;
-    if (last_pid && last_pid == census->last_pid && ++census->skipped < TRUSTED_ROUNDS)
-        return false;
-    census->last_pid = last_pid;
-    census->skipped = 0;
-    return true;
+    int before = census->last_pid;
+    census->last_pid = last ? (int)strtol(last, NULL, 10) : 0;
+    if (before > 0 && census->last_pid >= before && ++census->trusted < TRUSTED_ROUNDS)
+        return census->last_pid > before ? before : -1;
+    census->trusted = 0;
+    return 0;
 }
 
 static void count_resident(int pid, uint64_t inode, void *data)
@@ -106,12 +107,14 @@ static bool belongs(const struct job *job, const struct newcomer *newcomer)
 
 void census_adopt(struct census *census, struct job *job, int64_t since_ns)
 {
-    if (!tasks_have_started(census))
+    int least = least_new_pid(census);
+    if (least < 0)
         return;
     census->round++;
     census->newcomers.count = 0;
-    each_numbered_entry(census->proc, count_resident, census);
-    forget_the_departed(census);
+    each_process_from(census->proc, least, count_resident, census);
+    if (!least)
+        forget_the_departed(census);
     vec_each (newcomer, &census->newcomers)
         if (map_get(&job->processes, newcomer->pid) ||
             !task_stat_read(newcomer->pid, &newcomer->stat))

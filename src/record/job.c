@@ -297,6 +297,7 @@ void job_retire(struct job *job, struct tracked_process *process)
         free_thread(job, *thread);
     task_file_close(&process->stat);
     task_file_close(&process->statm);
+    task_file_close(&process->holder_stat);
     row_clear(TABLE_PROCESSES, &process->row);
     free(process->threads.at);
     free(process->earlier.children.at);
@@ -348,8 +349,11 @@ bool job_is_held(struct job *job)
             continue;
         struct task_stat stat;
         int pid = process->supervisor ? process->supervisor : (int)process->row.pid;
-        if (task_stat_read(pid, &stat) ? stat.state != 'Z' || stat.threads > 1
-                                       : kill(pid, 0) == 0 || errno != ESRCH)
+        char text[1024];
+        if (task_file_read(&process->holder_stat, pid, 0, "stat", text, sizeof(text)) == 0 &&
+                    task_stat_parse(text, &stat)
+                ? stat.state != 'Z' || stat.threads > 1
+                : kill(pid, 0) == 0 || errno != ESRCH)
             return true;
         process->holds_recorder = false;
     }

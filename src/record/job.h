@@ -63,7 +63,8 @@ struct tracked_process {
     bool holds_recorder; /* a root that has not ended */
     int supervisor;
     struct task_file stat, statm;
-    char *seen_name; /* in /proc, where a change hints at an exec */
+    struct task_file holder_stat; /* of the supervisor, or else of the root itself */
+    char *seen_name;              /* in /proc, where a change hints at an exec */
     struct tracked_cgroup *cgroup;
     int64_t cgroup_changed_ns; /* when its CPUs last did, or 0 */
     int parent_pid;            /* this and the next are as in /proc, or 0 */

@@ -194,11 +194,11 @@ bool process_is_elsewhere(int pid)
            namespace_differs(pid, "pid") == 0 && namespace_differs(pid, "user") == 0;
 }
 
-void each_numbered_entry(int directory_fd, void (*visit)(int number, uint64_t inode, void *data),
-                         void *data)
+static void each_entry_from(int directory_fd, off_t position,
+                            void (*visit)(int number, uint64_t inode, void *data), void *data)
 {
     alignas(8) char entries[16384];
-    lseek(directory_fd, 0, SEEK_SET);
+    lseek(directory_fd, position, SEEK_SET);
     for (long size; (size = syscall(SYS_getdents64, directory_fd, entries, sizeof(entries))) > 0;) {
         for (long offset = 0; offset < size;) {
             const struct dirent64 *entry = (const void *)(entries + offset);
@@ -208,4 +208,17 @@ void each_numbered_entry(int directory_fd, void (*visit)(int number, uint64_t in
                 visit(number, entry->d_ino, data);
         }
     }
+}
+
+void each_numbered_entry(int directory_fd, void (*visit)(int number, uint64_t inode, void *data),
+                         void *data)
+{
+    each_entry_from(directory_fd, 0, visit, data);
+}
+
+void each_process_from(int proc_fd, int least, void (*visit)(int pid, uint64_t inode, void *data),
+                       void *data)
+{
+    /* A process's position in /proc is its pid plus a few hundred. */
+    each_entry_from(proc_fd, least, visit, data);
 }

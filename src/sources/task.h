@@ -58,3 +58,7 @@ bool process_is_elsewhere(int pid);
  */
 void each_numbered_entry(int directory_fd, void (*visit)(int number, uint64_t inode, void *data),
                          void *data);
+
+/* The same for /proc, leaving out most pids below `least`. */
+void each_process_from(int proc_fd, int least, void (*visit)(int pid, uint64_t inode, void *data),
+                       void *data);
