@@ -24,7 +24,7 @@ static const struct line {
     {"GPU",
      {{"gpu_utilization", "", " busy"}, {"gpu_memory_bytes", "", ""}, {"gpu_power_watts", "", ""}}},
     {"Files",
-     {{"fs_read_bytes", "", " read"}, {"fs_write_bytes", "", " written"}, {"fs_opens", "", ""}}},
+     {{"fs_read_bytes", "", " read"}, {"fs_write_bytes", "", " written"}, {"fs_opens", "", " opens"}}},
     {"Network", {{"net_rx_bytes", "", " in"}, {"net_tx_bytes", "", " out, for all of the node"}}},
 };
 

@@ -43,9 +43,11 @@ def resident(report):
     (["sh", "-c", "for i in 1 2 3 4; do memory mapped 64 60 segment$i & done; wait"], 4),
 ], ids=["fork", "copy-on-write", "one-segment", "a-segment-each"])
 def test_a_page_counts_once_however_many_processes_map_it(user, command, copies):
+    def is_right(report):
+        return sum(size >= 64 * MIB for size in resident(report)) == 4 and abs(latest_memory(report) - copies * 64 * MIB) < 12 * MIB
+
     with holding(user, *command) as so_far:
-        wait_until(lambda: sum(size >= 64 * MIB for size in resident(report := so_far())) == 4
-                   and abs(latest_memory(report) - copies * 64 * MIB) < 12 * MIB, 50)
+        wait_until(lambda: is_right(so_far()), 50)
     assert user.report("held").metric("memory_peak_bytes") >= copies * 64 * MIB * 0.99
 
 
@@ -69,13 +71,18 @@ def test_cpu_time_and_memory_agree_with_time_and_pidstat(user):
     assert metrics["memory_peak_bytes"]["value"] == pytest.approx(pidstat_bytes, rel=0.05)
 
 
-def test_large_processes_are_not_walked_early(user):
-    """Each has 2 GiB, which would cost twice what a young process is granted."""
-    with holding(user, "memory", "forked", "2048", "60") as so_far:
-        wait_until(lambda: sum(size >= 2048 * MIB for size in resident(so_far())) == 4, 50)
-    report = user.report("held")
-    assert report["metrics"]["jobvet_stall_seconds"]["unavailable"] == "no pages were walked"
-    assert report.metric("memory_peak_bytes") < 2100 * MIB
+def test_large_processes_are_not_walked_while_young(user):
+    """Each has 4 GiB resident, whose walk costs four times what a young process is granted."""
+    def samples_at_full_size(report):
+        line = next((line for line in report["series"]["lines"] if line["name"] == "memory_bytes"), None) if report else None
+        return sum((size or 0) > 3900 * MIB for size in line["mean"]) if line else 0
+
+    with holding(user, "sh", "-c", "for i in 1 2; do memory aliased 20 60 segment & done; wait") as so_far:
+        wait_until(lambda: samples_at_full_size(so_far()) >= 3, 50)
+    report = user.report("held", "--series")
+    line = next(line for line in report["series"]["lines"] if line["name"] == "memory_bytes")
+    full = next(seconds for seconds, size in zip(report["series"]["seconds"], line["mean"]) if (size or 0) > 3900 * MIB)
+    assert not user.report("held", "--from", str(full)).metric("jobvet_stall_seconds")
 
 
 def test_walks_are_recorded_as_jobvets_own_disturbance(user):

@@ -5,7 +5,7 @@
  *   memory rewritten MIB SECONDS     which each write to all of it, and so have their own copy
  *   memory mapped MIB SECONDS PATH   in a file that other processes map too
  *   memory churning MIB SECONDS      touching all of it again and again
- *   memory mapping MIB SECONDS       calling mmap all the while */
+ *   memory aliased MIB SECONDS PATH  in a file that it maps 200 times */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, CHILDREN = 3 };
+enum { PAGE = 4096, CHILDREN = 3, ALIASES = 200 };
 
 static double now(void)
 {
@@ -44,6 +44,9 @@ int main(int argc, char **argv)
         return 1;
     madvise(memory, size, MADV_NOHUGEPAGE);
     touch(memory, size);
+    for (int alias = 1; strcmp(mode, "aliased") == 0 && alias < ALIASES; alias++)
+        if (mmap(NULL, size, PROT_READ, MAP_SHARED | MAP_POPULATE, file, 0) == MAP_FAILED)
+            return 1;
     int forks = strcmp(mode, "forked") == 0 || strcmp(mode, "rewritten") == 0;
     for (int child = 0; forks && child < CHILDREN && fork() > 0; child++)
         continue;
@@ -52,8 +55,6 @@ int main(int argc, char **argv)
     for (double end = now() + strtod(argv[3], NULL); now() < end && access("release", F_OK) != 0;) {
         if (strcmp(mode, "churning") == 0)
             touch(memory, size);
-        else if (strcmp(mode, "mapping") == 0)
-            munmap(mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), PAGE);
         else
             usleep(20000);
     }

@@ -75,7 +75,7 @@ def test_a_team_that_works_only_briefly_is_mostly_serial_and_nothing_else(user):
     scene = Metered(user, 60)
     process = app(scene, cpus="0-3")
     for _ in range(3):
-        scene.thread(process, "0-3", span=(0, 12))
+        scene.curves.append(("thread", scene.thread(process, "0-3", run=0.2), lambda t: [min(t, 12) * SECOND, 0, 1, 0]))
     report = scene.report()
     assert "one of its 4 threads for 80 %" in report.finding("mostly-serial")["summary"] and report.warnings() == {"mostly-serial"}
 

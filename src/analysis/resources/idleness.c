@@ -87,11 +87,17 @@ static bool is_in_team(const struct thread *thread)
     return thread->role == ROLE_MAIN || thread->role == ROLE_OPENMP;
 }
 
-static int team_size(const struct process *process)
+/* The threads that were there to work for most of the process's life. */
+static int team_size(const struct scene *scene, const struct process *process)
 {
+    double life = scene_overlap_seconds(scene, process->row->start_ns, process->row->end_ns);
     int size = 0;
-    vec_each (thread, &process->threads)
-        size += is_in_team(*thread);
+    vec_each (each, &process->threads) {
+        const struct thread *thread = *each;
+        bool works = thread->role == ROLE_OPENMP || (thread->active && !is_helper(thread->role));
+        size += works && scene_overlap_seconds(scene, thread->row->start_ns, thread->row->end_ns) >=
+                             life / 2;
+    }
     return size;
 }
 
@@ -126,9 +132,9 @@ static void find_serial(const struct inquiry *inquiry)
     const struct phases *all = find_phases(scene);
     vec_each (process, &scene->processes) {
         const struct phases *own = &all[process - scene->processes.at];
-        int team = MAX(team_size(process), process->leader == process ? process->team : 0);
-        if (!process->is_worker || process->threads.count < 2 || team < 2 ||
-            own->alone < SERIAL_SHARE * own->working || works_on_gpu(inquiry))
+        int team = team_size(scene, process);
+        if (!process->is_worker || team < 2 || own->alone < SERIAL_SHARE * own->working ||
+            works_on_gpu(inquiry))
             continue;
         struct finding finding = {.severity = severity_by_length(own->alone),
                                   .weight = own->alone / own->working};

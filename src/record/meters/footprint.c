@@ -21,6 +21,7 @@ struct footprint {
     struct job *job;
     struct budget *budget;
     struct map members; /* by the process's row id */
+    int64_t last_resident, swept_resident;
 };
 
 struct sums {
@@ -99,9 +100,17 @@ static void sample(void *state)
     struct footprint *footprint = state;
     struct sums sums = add_up(footprint);
     int64_t doubt = sums.forked + sums.all_shared - sums.largest_shared;
-    if (doubt >= LEAST_DOUBT_BYTES && doubt >= sums.resident / DOUBTFUL_PART &&
-        sums.resident <= LARGEST_SWEEP_BYTES && sweep(footprint))
+    int64_t slack = sums.resident / DOUBTFUL_PART;
+    /* The budget is saved for when sizes have settled and are new. Copying on write changes none.
+     */
+    bool is_due = llabs(sums.resident - footprint->last_resident) <= slack / 4 &&
+                  (sums.forked || llabs(sums.resident - footprint->swept_resident) > slack / 4);
+    footprint->last_resident = sums.resident;
+    if (is_due && doubt >= MAX(LEAST_DOUBT_BYTES, slack) && sums.resident <= LARGEST_SWEEP_BYTES &&
+        sweep(footprint)) {
+        footprint->swept_resident = sums.resident;
         sums = add_up(footprint);
+    }
     /* Ranks map the same libraries and segments, so unless a walk shows more, the largest share
      * stands for all. */
     footprint->job->memory_bytes =
