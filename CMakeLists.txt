@@ -24,16 +24,17 @@ file(GLOB protocol_sources CONFIGURE_DEPENDS src/protocol/*.c)
 file(GLOB probe_sources CONFIGURE_DEPENDS src/probe/*.c)
 
 # The probe runs before libc and any sanitizer are initialised, and depends on tail calls, so its
-# flags are not the build type's to choose.
+# flags are not the build type's to choose. Every process pays for its segments and for each page
+# that it touches, so there are few of the first and its small variables lie together.
 function(add_probe name)
   add_library(${name} MODULE ${probe_sources} ${protocol_sources})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(${name} PRIVATE -O2 -foptimize-sibling-calls -ffreestanding
     -fvisibility=hidden -ftls-model=initial-exec -fno-stack-protector -fno-sanitize=all
-    -fasynchronous-unwind-tables -U_FORTIFY_SOURCE
+    -fdata-sections -fasynchronous-unwind-tables -U_FORTIFY_SOURCE
     $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
   target_link_options(${name} PRIVATE -nostartfiles -fno-sanitize=all
-    LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs
+    LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs,-z,noseparate-code,--sort-section=alignment
     LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/probe/exports.map)
 endfunction()
 add_probe(jobvet-probe)
