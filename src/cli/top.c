@@ -170,7 +170,8 @@ static int run(const struct command *command, int argc, char **argv)
         if (option == JOB)
             job = optarg;
         else if (option == INTERVAL)
-            top.watch.target.interval_ns = seconds_option(command, "--interval", optarg, 0.1, 3600);
+            top.watch.target.interval_ns =
+                seconds_option(command, "--interval", optarg, 0.01, 3600);
         else if (option == 'n' && (top.most_frames = parse_int(optarg, 0)) < 1)
             return usage_error(command, "--count takes a number from 1, not '%s'", optarg);
         plain |= option == PLAIN_LINES;

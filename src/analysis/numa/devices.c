@@ -160,7 +160,7 @@ static void judge_nics(const struct inquiry *inquiry, const struct device_row *r
             finding_concerns(inquiry, &finding, process);
         }
     }
-    if (!is_far(&busiest, cpus))
+    if (!finding.processes.count || !is_far(&busiest, cpus))
         return;
     const struct process *process = finding.processes.at[0];
     if (cores_beside(inquiry, &busiest) <

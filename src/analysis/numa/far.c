@@ -88,7 +88,7 @@ static void explain_far(const struct inquiry *inquiry, const struct localities *
                             "give this one CPUs on all the nodes that it fills.";
         return;
     }
-    if (is_kept_away(localities, locality)) {
+    if (locality->policy && is_kept_away(localities, locality)) {
         finding->cause = "policy";
         finding_says(inquiry, finding, "Its memory policy puts it there: %s.",
                      locality->policy->policy);

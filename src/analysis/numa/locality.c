@@ -143,8 +143,14 @@ static void conclude(struct survey *survey, struct locality *locality)
     if (*weight <= 0)
         add_sleeper(survey, locality);
     if (*weight <= 0) {
-        locality->unknown = "the process ended too soon, or is too large for its pages to be "
-                            "walked in so short a recording without holding it up";
+        const struct process *process = locality->process;
+        int64_t cpu = process->threads.count
+                          ? series_at(process->threads.at[0]->series, THREAD_CPU, INT64_MAX)
+                          : UNKNOWN;
+        locality->unknown = cpu >= 0 && index_of_cpu(survey->localities, cpu) < 0
+                                ? "it ran on a NUMA node that has no memory"
+                                : "the process ended too soon, or is too large for its pages to be "
+                                  "walked in so short a recording without holding it up";
         return;
     }
     for (size_t i = 0; i < survey->localities->nodes.count; i++) {
@@ -216,7 +222,7 @@ hwloc_bitmap_t nodes_ran_on(const struct localities *localities, const struct lo
 hwloc_bitmap_t nodes_chosen(const struct localities *localities, const struct locality *locality)
 {
     const char *policy = locality->policy ? locality->policy->policy : NULL;
-    const char *list = listed(policy, "bind* prefer*") ? strchr(policy, ':') : NULL;
+    const char *list = policy && listed(policy, "bind* prefer*") ? strchr(policy, ':') : NULL;
     return cpus_parse(localities->scene->pool, list ? list + 1 : NULL);
 }
 
@@ -231,8 +237,7 @@ bool is_ambiguous(const struct localities *localities, const struct locality *lo
 
 static double figure_of(const struct tally *tally, const char *name)
 {
-    struct metric metric =
-        definition_named(name) ? metric_named(tally, name) : unavailable("there is no such metric");
+    struct metric metric = metric_named(tally, name);
     return metric.unavailable ? -1 : metric.value;
 }
 
