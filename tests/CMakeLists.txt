@@ -42,6 +42,7 @@ if(JOBVET_WERROR)
 endif()
 
 program(burn ${src}/burn.c WITH gcc ${strict})
+program(pages ${src}/pages.c WITH gcc ${strict})
 program(burn-static ${src}/burn.c WITH gcc ${strict} FLAGS -static)
 program(burn-libgomp ${src}/burn.c WITH gcc ${strict} FLAGS -fopenmp)
 program(burn-libomp ${src}/burn.c WITH clang ${strict} FLAGS -fopenmp)
