@@ -80,7 +80,7 @@ static int run(const struct command *command, int argc, char **argv)
                            "report needs one recording: the directory that jobvet run made");
     if (wanted.to_ns && wanted.to_ns <= wanted.from_ns)
         return usage_error(command, "--to must be later than --from");
-    wanted.most_nodes = json || html ? 0 : TEXT_NODES;
+    wanted.most_nodes = json ? 0 : html ? PAGE_NODES : TEXT_NODES;
     if (same(html, "") || (json && same(html, "-")))
         return usage_error(command, "--html needs a file's name");
     struct error error;

@@ -42,7 +42,7 @@ static int print_verdict(const char *directory, const struct ending *ending)
 {
     struct error error;
     struct report_options options = {.series = ending->html != NULL,
-                                     .most_nodes = ending->html ? 0 : TEXT_NODES,
+                                     .most_nodes = ending->html ? PAGE_NODES : TEXT_NODES,
                                      .progress = ending->quiet ? NULL : show_progress};
     json_t *report = report_create(directory, &options, &error);
     if (!report) {

@@ -3,7 +3,7 @@
 
 enum { NODES = 6, PROCESSES = 600, FILLER = 1000 };
 
-/* Nodes n0 and n5 are exemplars, and the others are like n0. Process ids are CPU seconds too. */
+/* All nodes are like n0, and n5 is odd. Process ids are CPU seconds too. */
 static json_t *large_report(void)
 {
     char filler[FILLER + 1] = {0};
@@ -22,8 +22,8 @@ static json_t *large_report(void)
                                   json_pack("{s:i}", "process", id));
         }
         json_array_append_new(json_object_get(report, "nodes"),
-                              json_pack("{s:s, s:s, s:o}", "host", host, "exemplar",
-                                        node == NODES - 1 ? host : "n0", "processes", processes));
+                              json_pack("{s:s, s:s, s:b, s:o}", "host", host, "exemplar", "n0",
+                                        "odd", node == NODES - 1, "processes", processes));
     }
     return report;
 }

@@ -46,7 +46,7 @@ export function quantity(value, unit) {
   if (unit === "ratio" || unit === "s/s") return Math.abs(value) < 1000 ? threeDigits(value) : quantity(value, "count");
   // The title of a count says what is counted.
   const symbol = /^(Hz|W|J|°C|flop)/.test(unit) ? unit : unit.replace(/^[^/]*/, "");
-  if (!symbol && Number.isInteger(value) && value < 1e6) return quantity(value, "count");
+  if (!symbol && (Number.isInteger(value) || value >= 100) && value < 1e6) return quantity(value, "count");
   return scaled(value, 1000, ["", "k", "M", "G", "T", "P"], symbol);
 }
 

@@ -107,7 +107,7 @@ function figuresOf(subjects) {
           coverage < 0.995 && el("small", {}, ` (${quantity(coverage, "1")} seen)`))];
       }))))),
     missing.size > 0 && el("div", { class: "card missing" }, el("h4", {}, "Not measured"),
-      facts([...missing].map(([reason, members]) => [members.map(({ name }) => metricTitle(name)).join(" · "), `${capitalised(reason)}.`]))),
+      facts([...missing].map(([reason, members]) => [`${capitalised(reason)}.`, members.map(({ name }) => metricTitle(name)).join(" · ")]))),
   ];
 }
 

@@ -83,7 +83,8 @@ function stepSlider() {
 function legend() {
   const entries = [["shared", "crowded by several processes"], ["stacked", "crowded by one process's threads"],
     ["free", "no thread bound"], ["outside", "outside the job's cgroup"], ["isolated", "isolated"]];
-  return el("ul", { class: "legend" }, entries.map(([kind, text]) => el("li", {}, el("i", { class: `key ${kind}` }, "7"), text)));
+  return el("ul", { class: "legend" }, entries.map(([kind, text]) => el("li", {}, el("i", { class: `key ${kind}` }, "7"), text)),
+    el("li", { class: "apart" }, el("span", { class: "activity" }, el("i", { class: "running" }), el("i", { class: "waiting" })), "running, waiting for a CPU"));
 }
 
 function choices() {

@@ -108,7 +108,7 @@ export function spikesView() {
   });
   return el("div", { class: "card flush" },
     el("div", { class: "toolbar" }, el("h4", {}, latency.spikes_kept > spikes.length
-      ? `The ${quantity(spikes.length, "count")} largest of ${counted(latency.spikes_kept, "spike")}` : counted(spikes.length, "spike")), legend),
+      ? `${quantity(spikes.length, "count")} of ${counted(latency.spikes_kept, "spike")}: the largest, and only some of those with one root` : counted(spikes.length, "spike")), legend),
     svg("svg", { viewBox: AREA.viewBox, class: "scatter", role: "img", "aria-label": "Spikes by time and duration. The table below lists them." }, axes(AREA, x, y), marks, ring),
     el("div", { class: "halves" }, list, detail));
 }

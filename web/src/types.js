@@ -30,13 +30,13 @@
  * @typedef {{scope: string, name: string, metrics: Metrics}} Part
  * @typedef {{id: string, title?: string, result: string, subject?: string | null,
  *   found?: string | null, wanted?: string | null, reason?: string | null, fix?: string | null}} Check
- * @typedef {{host: string, exemplar: string, topology: Topology, placements: Placement[],
+ * @typedef {{host: string, exemplar: string, odd: boolean, topology: Topology, placements: Placement[],
  *   processes: Process[], processes_omitted: number, metrics: Metrics, parts?: Part[],
  *   series?: {start_seconds: number, seconds: number[], lines: Line[]},
  *   audit?: {profile: string, checks: Check[]} | null}} Host
  * @typedef {{id: string, severity: string, summary: string, evidence: string[], title: string | null,
  *   explanation: string | null, processes: number[], hosts: string[], cpus?: string | null,
- *   cause?: string, from_seconds?: number, to_seconds?: number,
+ *   cause?: string, differences?: string[], from_seconds?: number, to_seconds?: number,
  *   fix?: {text: string | null, line?: string}}} Finding
  * @typedef {{process: number, rank: number | null, name: string, count: number, total_ns: number,
  *   p50_ns: number | null, p99_ns: number | null, p999_ns: number | null, max_ns: number,

@@ -19,7 +19,7 @@ function tiles() {
   return el("div", { class: "tiles" },
     tile("Wall time", quantity(report.job.wall_seconds, "s")),
     measured.map(([name, label]) =>
-      tile(label, figure(report.metrics[name]) + (name === "cpus_busy" ? ` of ${report.job.granted_cpus}` : ""))));
+      tile(label, figure(report.metrics[name]) + (name === "cpus_busy" ? ` of ${quantity(report.job.granted_cpus, "count")}` : ""))));
 }
 
 /**

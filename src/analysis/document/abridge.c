@@ -104,18 +104,18 @@ static bool drop_thread_metrics(json_t *report)
     return dropped;
 }
 
-static bool is_exemplar(const json_t *node, const void *unused)
-{
-    (void)unused;
-    return same(json_get_text(node, "host"), json_get_text(node, "exemplar"));
-}
-
+/* The last third of them. */
 static bool drop_lookalikes(json_t *report)
 {
-    bool any_exemplar = false;
-    json_each (node, json_object_get(report, "nodes"))
-        any_exemplar |= is_exemplar(node, NULL);
-    return any_exemplar && keep_if(json_object_get(report, "nodes"), is_exemplar, NULL);
+    json_t *nodes = json_object_get(report, "nodes");
+    size_t count = json_array_size(nodes);
+    for (size_t i = count; i-- > 1 && json_array_size(nodes) > count * 2 / 3;) {
+        const json_t *node = json_array_get(nodes, i);
+        if (!json_get_bool(node, "odd") &&
+            !same(json_get_text(node, "host"), json_get_text(node, "exemplar")))
+            json_array_remove(nodes, i);
+    }
+    return json_array_size(nodes) < count;
 }
 
 static bool drop_spikes(json_t *report)
@@ -171,7 +171,7 @@ static const struct cut {
     bool repeats;
     const char *what;
 } cuts[] = {
-    {drop_lookalikes, false, "nodes that are like their exemplar"},
+    {drop_lookalikes, true, "nodes that are like their exemplar"},
     {drop_thread_series, false, "the time series of threads and cores"},
     {drop_thread_metrics, false, "the figures of threads, other than their CPU time and waiting"},
     {drop_spikes, false, "all but the 500 largest spikes"},

@@ -3,6 +3,9 @@
 
 #include "base/json.h"
 
+/* Past this many, exemplars and odd nodes stand for all. One with 128 ranks takes about 2 MB. */
+enum { PAGE_NODES = 16 };
+
 /* With the page's own code and lines of text, this stays under 20 MB. */
 enum { PAGE_REPORT_BYTES = 14 * 1000 * 1000 };
 

@@ -3,7 +3,8 @@
 #include "analysis/metrics/metric.h"
 #include "base/units.h"
 
-enum { SPIKES_LISTED = 2000 };
+/* In a large job one late rank has thousands of victims, which would leave no room for another. */
+enum { SPIKES_LISTED = 2000, VICTIMS_LISTED = 16 };
 
 const char *timed_process_phrase(struct pool *pool, const struct timed_process *process)
 {
@@ -123,11 +124,24 @@ static json_t *place_of(const struct event *event)
                      evidence_of(event));
 }
 
+/* Returns how many its root has had by now. */
+static int count_victim(struct pool *pool, struct map *victims, const struct spike *spike)
+{
+    int *count = map_get(victims, (intptr_t)spike_root(spike));
+    if (!count)
+        map_put(victims, (intptr_t)spike_root(spike), count = pool_array(pool, 1, sizeof(*count)));
+    return ++*count;
+}
+
 json_t *spikes_document(const struct latency *latency)
 {
     json_t *spikes = json_array();
-    for (size_t i = 0; i < MIN(latency->spikes.count, SPIKES_LISTED); i++) {
+    struct map *victims = pool_map(latency->pool);
+    for (size_t i = 0; i < latency->spikes.count && json_array_size(spikes) < SPIKES_LISTED; i++) {
         const struct spike *spike = &latency->spikes.at[i];
+        if (latency->spikes.count > SPIKES_LISTED &&
+            count_victim(latency->pool, victims, spike) > VICTIMS_LISTED)
+            continue;
         const struct timed_process *root = spike_root(spike)->process;
         json_t *chain = json_array();
         for (int hop = 0; hop < spike->hops; hop++)

@@ -1,0 +1,126 @@
+"""`jobvet compare`, on runs that differ in known ways."""
+import json
+import shutil
+
+import pytest
+
+from scenes import SECOND, Scene
+from support import ROOT
+
+SETUP = ["launch", "bindings", "variables", "tuning", "software"]
+GOVERNOR = "/sys/devices/system/cpu/cpu#/cpufreq/scaling_governor"
+
+
+def compare(user, *directories):
+    result = user.run("jobvet", "compare", *directories, "--json")
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def text_of(user, *directories):
+    result = user.run("jobvet", "compare", *directories)
+    assert result.returncode == 0, result.stderr
+    assert max(map(len, result.stdout.splitlines())) <= 80
+    return " ".join(result.stdout.split())
+
+
+def changes(comparison, section):
+    return {change["name"]: (change["before"], change["after"]) for change in comparison[section]}
+
+
+def ids(comparison):
+    return {kind: [finding["id"] for finding in findings] for kind, findings in comparison["findings"].items() if findings}
+
+
+def team(user, directory, crowded, seconds=4, **more):
+    scene = Scene(user, ["./app"], directory=directory, seconds=seconds, **more)
+    share = 0.5 if crowded else 1
+    process = scene.process(["app"], "0", run=share, wait=1 - share, libraries=["libgomp.so.1"], executable="/opt/app")
+    scene.thread(process, "0" if crowded else "1", run=share, wait=1 - share)
+    return scene
+
+
+def test_a_fix_shows_in_findings_time_figures_bindings_and_variables(user):
+    team(user, "a", True, 8, variables={"OMP_NUM_THREADS": 2, "OMP_PROC_BIND": "master", "SLURM_JOB_ID": 1}).report()
+    team(user, "b", False, 4, variables={"OMP_NUM_THREADS": 2, "OMP_PLACES": "cores", "SLURM_JOB_ID": 2}).report()
+    comparison = compare(user, "a", "b")
+    assert "threads-share-cpus" in ids(comparison)["fixed"] and "threads-share-cpus" in ids(compare(user, "b", "a"))["new"]
+    assert comparison["wall_seconds"] == {"before": 8, "after": 4, "ratio": 0.5, "notable": True}
+    assert comparison["metrics"]["cpus_busy"]["ratio"] == pytest.approx(2) and not comparison["metrics"]["cpu_seconds"]["notable"]
+    assert changes(comparison, "bindings") == {"app": ("2 threads on CPU 0", "2 threads on CPUs 0-1, each bound apart")}
+    assert changes(comparison, "variables") == {"OMP_PROC_BIND": ("master", None), "OMP_PLACES": (None, "cores")}
+    text = text_of(user, "a", "b")
+    assert "FIXED threads-share-cpus (critical)" in text and "Wall time 8.00 s 4.00 s -50 %" in text
+    assert "OMP_PLACES before (none) after cores" in text and "One pair of runs is no proof" in text
+
+
+def test_a_run_does_not_differ_from_itself(user):
+    shutil.copytree(ROOT / "tests/recordings/solver-on-two-nodes", user.directory / "r")
+    comparison = compare(user, "r", "r")
+    assert [comparison[section] for section in SETUP] == [[]] * 5 and set(ids(comparison)) <= {"remaining"}
+    assert not any(metric["notable"] for metric in comparison["metrics"].values())
+    assert comparison["calls"][0]["p99_ns"]["ratio"] == 1
+
+
+def test_a_run_too_short_to_judge_fixes_nothing(user):
+    team(user, "a", True).report()
+    team(user, "b", True, 0.25).report()
+    comparison = compare(user, "a", "b")
+    assert "fixed" not in ids(comparison) and "threads-share-cpus" in ids(comparison)["unjudged"]
+    assert "The second run was too short to be judged." in comparison["caveats"]
+
+
+def test_latency_is_that_of_the_worst_rank(user):
+    for directory, slowest in ("a", 8000), ("b", 2000):
+        scene = Scene(user, ["mpirun", "./app"], directory=directory, ticks_per_second=SECOND)
+        for rank, ns in enumerate([1000, slowest]):
+            scene.rank(rank, 2, str(rank))
+            scene.insert("calls", thread=scene.threads[-1]["id"], name="MPI_Gather", kind="collective", count=100, timed=100, total_ns=100 * ns,
+                         max_ns=ns, histogram=json.dumps([[ns, ns + 1, 100]]))
+        scene.report()
+    call, = compare(user, "a", "b")["calls"]
+    assert (call["count"]["after"], call["total_ns"]["before"], call["p99_ns"]["before"], call["p50_ns"]["ratio"]) == (200, 900000, 8000, 0.25)
+    assert "99 % 8.00 µs 2.00 µs -75 %" in text_of(user, "a", "b")
+
+
+def test_software_and_tuning_explain_a_slower_day(user):
+    for directory, build, mpi, governor in ("a", "aa11", "4.1", "performance"), ("b", "bb22", "5.0", "powersave"):
+        scene = team(user, directory, False, kernel=f"6.{mpi}", variables={"LOADEDMODULES": f"gcc/12:openmpi/{mpi}"})
+        for kind, path, version in [("program", "/opt/app", "01"), ("library", "/lib/libblas.so.3", build), ("library", "/lib/libc.so.6", "02"),
+                                    ("library", f"/opt/{mpi}/libmpi.so.40", "03"), ("mpi", None, f"Open MPI v{mpi}")]:
+            scene.insert("software", program="/opt/app", kind=kind, path=path, version=version)
+        scene.insert("software", program="/usr/bin/mpirun", kind="library", path="/lib/libevent.so", version=build)
+        scene.insert("settings", path="/sys/devices/system/cpu/online", value="0-7")
+        scene.insert("settings", path=GOVERNOR, members="0-7", value=governor)
+        scene.report()
+    comparison = compare(user, "a", "b")
+    assert changes(comparison, "software") == {
+        "kernel": ("6.4.1", "6.5.0"), "MPI": ("Open MPI v4.1", "Open MPI v5.0"), "module openmpi": ("openmpi/4.1", "openmpi/5.0"),
+        "library libblas.so.3": ("/lib/libblas.so.3 (build aa11)", "/lib/libblas.so.3 (build bb22)"),
+        "library libmpi.so.40": ("/opt/4.1/libmpi.so.40 (build 03)", "/opt/5.0/libmpi.so.40 (build 03)")}
+    before, after = changes(comparison, "tuning")["cpu.governor"]
+    assert "performance" in before and "powersave" in after and not comparison["variables"]
+
+
+def test_what_one_run_did_not_record_is_no_change(user):
+    team(user, "a", False).report()
+    scene = team(user, "b", False)
+    scene.insert("software", program="/opt/app", kind="library", path="/lib/libc.so.6", version="02")
+    scene.report()
+    comparison = compare(user, "a", "b")
+    assert comparison["software"] == [] and "The first run has no list of libraries, so they are not compared." in comparison["caveats"]
+
+
+def test_escapes_in_a_variable_reach_the_terminal_as_text(user):
+    team(user, "a", False).report()
+    team(user, "b\x1b[2J", False, variables={"OMP_PLACES": "\x1b]0;owned\x07"}).report()
+    text = text_of(user, "a", "b\x1b[2J")
+    assert "\x1b" not in text and r"\x1b]0;owned\x07" in text
+
+
+@pytest.mark.parametrize("arguments, complaint", [(["a"], "two recordings"), (["a", "a", "a"], "two recordings"), (["a", "absent"], "absent"),
+                                                  (["absent", "a"], "absent"), (["a", "a", "--html"], "unknown option")])
+def test_bad_usage_is_named(user, arguments, complaint):
+    team(user, "a", False).report()
+    result = user.run("jobvet", "compare", *arguments)
+    assert (result.returncode, result.stdout) == (2, "") and complaint in result.stderr
