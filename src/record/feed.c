@@ -36,7 +36,7 @@ struct feeds {
 
 static void say_absent(struct feed *feed, const char *reason)
 {
-    if (!feed->spec->names || !reason || same(reason, feed->absent))
+    if (feed->spec->has_totals || !reason || same(reason, feed->absent))
         return;
     gauges_absent(feed->setup->gauges, feed->spec->names, "%s", reason);
     replace_string(&feed->absent, reason);
@@ -112,6 +112,17 @@ static void take_pass(struct feed *feed, const struct readings *readings)
     say_absent(feed, readings->absent);
 }
 
+/* Until the first pass, gauges of no part stand for those that it will bring. */
+static void hold_places(struct feed *feed, const char *reason)
+{
+    struct words names = {0};
+    words_add_split(&names, feed->spec->names, " ");
+    words_each (name, &names)
+        gauge_miss(gauge_for(feed, &(struct reading){.name = *name, .source = "sysfs"}, 0)->gauge,
+                   reason);
+    words_clear(&names);
+}
+
 static void poll_driver(struct feed *feed, int64_t patience_ns)
 {
     const struct readings *readings = poller_take(feed->poller);
@@ -126,7 +137,9 @@ static void poll_driver(struct feed *feed, int64_t patience_ns)
         return;
     }
     char *reason = xasprintf("%s did not answer in time", feed->spec->driver);
-    if (!feed->passes)
+    if (!feed->passes && feed->spec->has_totals)
+        hold_places(feed, reason);
+    else if (!feed->passes)
         say_absent(feed, reason);
     if (poller_busy_ns(feed->poller) > OVERDUE_NS)
         map_each (slot, &feed->gauges)

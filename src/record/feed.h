@@ -8,10 +8,12 @@
 struct feed_spec {
     source_function *source;
     bool (*exists)(const struct sysroot *root); /* a quick test, or NULL */
-    const char *names; /* for gauges_absent(), when it gives none; or NULL if another speaks */
+    const char *names;                          /* of all its gauges, between blanks */
     /* What is asked, as "the GPU driver", if that can take long; the source then gets a thread. */
     const char *driver;
-    bool has_totals; /* then a slow one is waited for once the job has ended */
+    /* It adds to another source's totals. If it is slow, it is then waited for once the job has
+     * ended, and its silence is a gap in those totals. */
+    bool has_totals;
     int64_t rest_ns; /* the least time from one pass to the next */
 };
 

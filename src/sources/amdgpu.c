@@ -194,5 +194,5 @@ void amdgpu_read(const struct sysroot *root, struct readings *readings)
     }
     vec_each (card, cards)
         read_card(root, readings, card);
-    readings->absent = "this node has no AMD GPU";
+    readings->absent = cards->count ? NO_GPU_PROCESS : "this node has no AMD GPU";
 }

@@ -6,7 +6,7 @@
 
 #include "sources/readings.h"
 
-#define NO_GPU_DRIVER "this node has neither an AMD GPU nor NVIDIA's libnvidia-ml.so.1"
+#define NO_GPU_PROCESS "no process of the job was seen on a GPU"
 
 /* Through libnvidia-ml.so.1, which the first pass loads. It ignores the sysroot. */
 source_function nvidia_read;
@@ -14,4 +14,6 @@ source_function nvidia_read;
 /* Through the amdgpu and KFD drivers' files. */
 source_function amdgpu_read;
 
+/* These ask no driver. */
+bool nvidia_exists(const struct sysroot *root);
 bool amdgpu_exists(const struct sysroot *root);

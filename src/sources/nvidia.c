@@ -124,8 +124,10 @@ static struct nvml *load(struct readings *readings)
 {
     struct nvml *nvml = pool_array(readings->lasting, 1, sizeof(*nvml));
     nvml->library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
-    if (!nvml->library)
+    if (!nvml->library) {
+        nvml->failure = LIBRARY " cannot be loaded";
         return nvml;
+    }
     int (*start)(void) = function(nvml, "nvmlInit_v2");
     nvml->failure =
         start ? trouble_of(nvml, readings->lasting, start()) : LIBRARY " has no nvmlInit_v2";
@@ -219,6 +221,12 @@ static void read_gpu(const struct nvml *nvml, struct readings *readings, const s
     read_processes(nvml, readings, gpu, like);
 }
 
+bool nvidia_exists(const struct sysroot *root)
+{
+    (void)root;
+    return dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL) != NULL;
+}
+
 void nvidia_read(const struct sysroot *root, struct readings *readings)
 {
     (void)root;
@@ -227,6 +235,6 @@ void nvidia_read(const struct sysroot *root, struct readings *readings)
     const struct nvml *nvml = map_get(readings->memory, 0);
     vec_each (gpu, &nvml->gpus)
         read_gpu(nvml, readings, gpu);
-    readings->absent = nvml->library ? nvml->failure : NO_GPU_DRIVER;
+    readings->absent = nvml->failure ? nvml->failure : NO_GPU_PROCESS;
     readings->is_final = !nvml->gpus.count;
 }

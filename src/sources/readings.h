@@ -25,7 +25,7 @@ struct readings {
     struct pool *pool; /* of this pass */
     VEC(struct reading) all;
     VEC(struct part_fact) facts;
-    const char *absent; /* why there are none */
+    const char *absent; /* why there are none, or some are missing */
     bool is_final;      /* and no later pass will find any */
 
     /* For the source to keep things in from one pass to the next. */

@@ -143,6 +143,21 @@ static void family(void)
     execlp("printf", "printf", "%100000s", "", NULL);
 }
 
+/* 1,100 children write a byte each, and use four file systems, if not all for files. */
+static void brood(void)
+{
+    struct stat status;
+    int fd = create("data");
+    for (int i = 0; i < 1100; i++) {
+        if (fork() == 0) {
+            CHECK(stat("/proc", &status) + stat("/sys", &status) + stat("/dev", &status) == 0);
+            put(fd, 1);
+            _exit(0);
+        }
+        wait(NULL);
+    }
+}
+
 /* The child prints 5,000 bytes into a file that libc has opened for it. */
 static void spawn(void)
 {
@@ -277,7 +292,7 @@ int main(int argc, char **argv)
         void (*run)(void);
     } modes[] = {{"plain", plain},     {"streams", streams}, {"others", others}, {"family", family},
                  {"spawn", spawn},     {"crowd", crowd},     {"results", results},
-                 {"sandbox", sandbox}, {"storm", storm},     {"linger", linger}};
+                 {"sandbox", sandbox}, {"storm", storm},     {"linger", linger}, {"brood", brood}};
     CHECK(argc > 1 && (argc == 2 || chdir(argv[2]) == 0));
     for (size_t i = 0; i < sizeof(modes) / sizeof(modes[0]); i++) {
         if (strcmp(argv[1], modes[i].name) == 0) {

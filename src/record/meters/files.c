@@ -11,8 +11,9 @@
 
 #define SOURCE "the probe"
 
-/* Past so many, a process that is no rank and has ended unseen counts only for the job. */
-enum { MOST_ITEMISED = 2000 };
+/* Past so many processes, one that was over before it was looked at counts only for the job, unless
+ * it is a rank of MPI or the command itself. */
+enum { MOST_ITEMISED = 500 };
 
 /* The gauges fs_reads and fs_ns exist wherever the probe has counted; the others are made when
  * there is something to put in them, which keeps a job of many short programs small. */
@@ -91,7 +92,7 @@ static struct owner *owner_of(struct files *files, const struct tracked_process 
     if (!owner) {
         owner = xcalloc(1, sizeof(*owner));
         bool is_minor = process->row.id > MOST_ITEMISED && process->row.end_ns != UNKNOWN &&
-                        process->row.rank < 0;
+                        process->row.world_rank < 0 && process->row.is_root <= 0;
         owner->id = is_minor ? 0 : process->row.id;
         map_put(&files->owners, process->row.id, owner);
     }

@@ -2,13 +2,15 @@
 #include "sources/network.h"
 #include "record/feed.h"
 
+#define NAMES "net_rx_bytes net_tx_bytes net_rx_packets net_tx_packets"
+
 enum { INTERFACES, FABRICS };
 
 static const struct feed_spec specs[] = {
-    [INTERFACES] = {.source = interfaces_read,
-                    .names = "net_rx_bytes net_tx_bytes net_rx_packets net_tx_packets"},
+    [INTERFACES] = {.source = interfaces_read, .names = NAMES},
     [FABRICS] = {.source = fabrics_read,
                  .exists = fabrics_exist,
+                 .names = NAMES,
                  .driver = "the fabric's driver",
                  .has_totals = true},
     {0},

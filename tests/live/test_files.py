@@ -1,0 +1,131 @@
+"""File operations with known answers, counted through the probe or estimated without it."""
+import subprocess
+
+import pytest
+
+from support import wait_until
+
+NAMES = ["fs_write_bytes", "fs_writes", "fs_read_bytes", "fs_reads", "fs_opens", "fs_closes", "fs_stats", "fs_statfs", "fs_failed_lookups"]
+PLAIN = dict(zip(NAMES, [103000, 102, 53000, 52, 21, 16, 43, 3, 10]))
+
+
+def values(subject, names=NAMES):
+    return {name: subject["metrics"][name]["value"] for name in names}
+
+
+def written(subject):
+    return subject["metrics"]["fs_write_bytes"]["value"]
+
+
+def mounts(subject):
+    return {part["name"]: part for part in subject["parts"] if part["scope"] == "mount" and "fs_reads" in part["metrics"]}
+
+
+def test_each_kind_of_request_is_counted_exactly(user):
+    report = user.record("files", "plain")
+    process, = report.processes()
+    assert values(report) == values(report["nodes"][0]) == values(process) == PLAIN
+    (name, mount), = mounts(process).items()
+    assert values(mount) == PLAIN and user.directory.is_relative_to(name)
+    metric = report["metrics"]["fs_opens"]
+    assert (metric["scope"], metric["source"], metric["estimated"], metric["coverage"]) == ("job", "the probe", False, 1)
+    parts = values(report, ["fs_read_seconds", "fs_write_seconds", "fs_metadata_seconds"]).values()
+    assert min(parts) > 0 and report.metric("fs_seconds") == pytest.approx(sum(parts))
+    assert report.metric("fs_seconds") < report["job"]["wall_seconds"]
+
+
+@pytest.mark.parametrize("command, bytes_written, opens", [(["files", "streams"], 70005, 3), (["files-c++"], 70000, 2), (["files-fortran"], 70000, 2)],
+                         ids=["stdio", "c++", "fortran"])
+def test_buffered_streams_count_what_reaches_the_kernel(user, command, bytes_written, opens):
+    report = user.record(*command)
+    assert values(report, ["fs_write_bytes", "fs_read_bytes", "fs_opens"]) == {"fs_write_bytes": bytes_written, "fs_read_bytes": 70000, "fs_opens": opens}
+    assert report.metric("fs_writes") < 100 and report.metric("fs_closes") == 2
+
+
+def test_ranks_and_mounts_are_told_apart(user):
+    with_shm = "d=$(mktemp -dp /dev/shm) && files plain $d; rm -r $d"
+    report = user.record("mpirun.mpich", "-n", "1", "files", "streams", ":", "-n", "1", "sh", "-c", with_shm)
+    by_rank = {process["rank"]: process for process in report.processes("files")}
+    assert written(by_rank[0]) == 70005 and values(mounts(by_rank[1])["/dev/shm"]) == PLAIN
+    assert "/dev/shm" not in mounts(by_rank[0]) and written(mounts(report["nodes"][0])["/dev/shm"]) == 103000
+
+
+def test_pipes_sockets_devices_and_the_kernels_files_do_not_count(user):
+    report = user.record("files", "others")
+    assert values(report, ["fs_write_bytes", "fs_read_bytes", "fs_opens", "fs_stats"]) == {"fs_write_bytes": 1, "fs_read_bytes": 0, "fs_opens": 5, "fs_stats": 0}
+
+
+def test_a_program_that_touches_no_file_has_zeroes(user):
+    report = user.record("burn", "seconds=0")
+    assert set(values(report).values()) == set(values(report.processes()[0]).values()) == {0}
+
+
+def test_fork_vfork_exec_and_sigkill_lose_and_double_nothing(user):
+    report = user.record("files", "family", env={"LANG": "C"})
+    assert sorted(written(process) for process in report.processes() if "fs_write_bytes" in process["metrics"]) == [10, 100, 1000, 110001]
+    assert written(report) == (user.directory / "data").stat().st_size == 111111
+
+
+@pytest.mark.parametrize("before, command", [
+    ([], ["sh", "-c", "env printf %5000s >data"]), (["sh", "-c", 'exec "$@" >data', "-"], ["printf", "%5000s"]), ([], ["files", "spawn"]),
+    ([], ["python3", "-ISc", "import subprocess as s; s.run(['printf', '%5000s'], stdout=open('data', 'w'))"]),
+], ids=["by-a-shell", "from-outside", "by-posix-spawn", "after-vfork"])
+def test_redirected_standard_output_counts(user, before, command):
+    assert written(user.record(*command, before=before)) == 5000
+
+
+def test_copies_within_the_kernel_count_both_ways(user):
+    (user.directory / "from").write_bytes(b"x" * 300000)
+    report = user.record("python3", "-ISc", "import os; os.sendfile(os.open('to', os.O_WRONLY | os.O_CREAT), os.open('from', 0), 0, 300000)")
+    assert written(report) == 300000 <= report.metric("fs_read_bytes")
+
+
+def test_threads_and_signal_handlers_lose_no_count(user):
+    assert written(user.record("files", "crowd")) == (user.directory / "data").stat().st_size >= 60000
+
+
+def test_more_brief_processes_than_there_are_slots_lose_no_count(user):
+    report = user.record("files", "brood", options=["--interval", "600"])
+    assert (written(report), report.metric("fs_opens")) == (1100, 1)
+
+
+@pytest.mark.parametrize("program", ["files", "files-asan", "files-tsan"])
+def test_results_errno_and_cancellation_are_unchanged(user, program):
+    # The sanitizers object to the bad pointers of "results" themselves, and TSan to much randomness.
+    command = ["setarch", "-R", program, "results" if program == "files" else "streams"]
+    alone = user.run(*command)
+    report = user.record(*command)
+    assert (alone.returncode, report.result.stdout) == (0, alone.stdout)
+    assert alone.stdout.endswith("read was cancelled\ngetc was cancelled\n") if program == "files" else written(report) == 70005
+
+
+def test_a_process_that_filters_its_system_calls_lives_and_the_counts_are_called_estimates(user):
+    report = user.record("files", "sandbox")
+    assert report["job"]["signal"] is None and report["metrics"]["fs_write_bytes"]["estimated"]
+
+
+def test_a_program_without_files_makes_no_system_call_for_them(user):
+    traced = user.record("strace", "-e", "trace=statx,mprotect", "true").result.stderr
+    empty = user.run("strace", "-e", "trace=statx,mprotect", "-E", f"LD_PRELOAD={user.prefix}/bin/libstub.so", "true").stderr
+    assert "statx" not in traced and traced.count("mprotect") == empty.count("mprotect") > 0
+
+
+@pytest.mark.parametrize("command", [["--", "files-static"], ["--no-preload", "--", "files"]], ids=["static", "no-preload"])
+def test_without_the_probe_bytes_are_estimated_and_opens_unknown(user, command):
+    def seen():
+        return user.run("jobvet", "report", "r", "--json").returncode == 0 and (written(user.report("r")) or 0) >= 100000
+
+    with user.start("jobvet", "run", "-q", "-o", "r", "--interval", "0.05", *command, "linger", stderr=subprocess.DEVNULL):
+        try:
+            wait_until(seen, 60)
+        finally:
+            (user.directory / "stop").touch()
+    report = user.report("r")
+    metric = report["metrics"]["fs_write_bytes"]
+    assert (metric["value"], metric["estimated"]) == (100000, True) and "/proc/PID/io" in metric["source"]
+    assert "probe" in report["metrics"]["fs_opens"]["unavailable"]
+
+
+def test_a_storm_of_lookups_is_found(user):
+    finding = user.record("files", "storm").finding("metadata-storm")
+    assert user.directory.is_relative_to(finding["mount"]) and "not there" in finding["fix"]["text"]
