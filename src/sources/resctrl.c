@@ -52,10 +52,11 @@ bool resctrl_usable(const struct sysroot *root, struct error *why_not)
     bool mounted = entries.count > 0;
     words_clear(&entries);
     error_set(why_not, "%s",
-              number != ENOENT ? "resctrl is not permitted; it needs root, or write access to " RESCTRL
-              : mounted        ? "this CPU's resctrl cannot monitor"
-              : exists ? "resctrl is not mounted; ask for: mount -t resctrl resctrl " RESCTRL
-                       : "this machine has no resctrl");
+              number != ENOENT
+                  ? "resctrl is not permitted; it needs root, or write access to " RESCTRL
+              : mounted ? "this CPU's resctrl cannot monitor"
+              : exists  ? "resctrl is not mounted; ask for: mount -t resctrl resctrl " RESCTRL
+                        : "this machine has no resctrl");
     return false;
 }
 
@@ -119,7 +120,8 @@ struct resctrl_group *resctrl_create(const struct sysroot *root, int64_t name, s
     group->lock = number ? -1 : lock_directory(root, group->path);
     sysroot_list(root, &group->domains, "%s/mon_data", group->path);
     if (group->lock < 0 || !group->domains.count) {
-        if (number == ENOSPC || number == EBUSY) /* Freed ids wait until the cache is clear of them. */
+        if (number == ENOSPC ||
+            number == EBUSY) /* Freed ids wait until the cache is clear of them. */
             error_set(error, "resctrl has run out of monitoring groups");
         else
             error_set(error, "resctrl made no group (%s)", strerror(number ? number : ENOENT));

@@ -23,7 +23,8 @@ as_nobody jobvet run -q -o multiplexed -- counted {MILLIONS} rivals
 as_nobody jobvet run -q -o brief -- counted {MILLIONS} brief
 as_nobody jobvet run -q -o without --no-perf -- sh -c "'counted 50; ls -l /proc/[0-9]*/fd >descriptors.txt 2>&1; true'"
 as_nobody jobvet run -q -o with -- sh -c "'counted 50; ls -l /proc/[0-9]*/fd >descriptors-with.txt 2>&1; true'"
-as_nobody 'counted {MILLIONS} gate thread & (until [ -s attached/*.db ]; do sleep 0.1; done; sleep 0.5; touch open) & jobvet attach $(pidof counted || (sleep 0.2; pidof counted)) -o attached'
+(until [ -s attached/*.db ]; do sleep 0.1; done; sleep 0.5; touch open) &
+as_nobody 'counted {MILLIONS} gate thread & sleep 0.2; jobvet attach $! -o attached'
 chmod -R a+rX .
 """
 
@@ -61,7 +62,8 @@ def test_children_too_brief_to_be_counted_lower_the_coverage(arm):
 
 def test_debians_default_denies_counters_and_the_setting_is_named(arm):
     assert "sysctl kernel.perf_event_paranoid=2" in arm.report("denied")["metrics"]["ipc"]["unavailable"]
-    assert "missing Counters: IPC and clock not permitted; ask for: sysctl kernel.perf_event_paranoid=2" in " ".join((arm.directory / "doctor.txt").read_text().split())
+    doctor = " ".join((arm.directory / "doctor.txt").read_text().split())
+    assert "missing Counters: IPC and clock not permitted; ask for: sysctl kernel.perf_event_paranoid=2" in doctor
 
 
 def test_no_perf_opens_no_event(arm):

@@ -73,12 +73,13 @@ def events_of_recorder(job):
 
 
 def test_many_threads_do_not_exhaust_the_recorders_descriptors(user, software_pmu):
-    with user.start("prlimit", "--nofile=400", "jobvet", "run", "-q", "--no-mpi", "-o", "many", "--", "/usr/bin/python3", "-c", THREADS, env=software_pmu) as job:
+    command = ["jobvet", "run", "-q", "--no-mpi", "-o", "many", "--", "/usr/bin/python3", "-c", THREADS]
+    with user.start("prlimit", "--nofile=400", *command, env=software_pmu) as job:
         try:
-            wait_until(lambda: events_of_recorder(job) >= 40, 60)
+            most = wait_until(lambda: (count := events_of_recorder(job)) >= 40 and count, 60)
         finally:
             (user.directory / "enough").touch()
     report = user.report("many")
     threads = report.processes("python3")[0]["threads"]
     assert job.returncode == 0 and report["job"]["complete"] and len(threads) == 151
-    assert 0 < sum("ipc" in thread["metrics"] for thread in threads) < 100 and report["metrics"]["ipc"]["coverage"] < 1
+    assert most == 40 and any("ipc" in thread["metrics"] for thread in threads) and report["metrics"]["ipc"]["coverage"] < 1

@@ -12,7 +12,8 @@ ENABLE_BITS = 0x530000
 
 
 class Encoding(ctypes.Structure):
-    _fields_ = [("codes", ctypes.POINTER(ctypes.c_uint64)), ("name", ctypes.c_void_p), ("size", ctypes.c_size_t), ("count", ctypes.c_int), ("index", ctypes.c_int)]
+    _fields_ = [("codes", ctypes.POINTER(ctypes.c_uint64)), ("name", ctypes.c_void_p), ("size", ctypes.c_size_t),
+                ("count", ctypes.c_int), ("index", ctypes.c_int)]
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +115,8 @@ def test_likwids_skylake_run(user, vector):
 def test_likwids_cascade_lake_run(user, vector):
     raw, published = vector("clx-flops-sp")
     report = replaying(user, "skx", raw, [(CORE, 0x2c7, raw["scalar"]), (CORE, 0x20c7, raw["p256"]), *intel_cycles(raw)]).report()
-    assert published == {"SP MFLOP/s": report.metric("flops_single_per_second") / 1e6, "clock MHz": report.metric("clock_hertz") / 1e6, "CPI": 1 / report.metric("ipc")}
+    assert published == {"SP MFLOP/s": report.metric("flops_single_per_second") / 1e6, "clock MHz": report.metric("clock_hertz") / 1e6,
+                         "CPI": 1 / report.metric("ipc")}
 
 
 def test_likwids_zen_runs(user, vector):

@@ -44,7 +44,7 @@ def test_the_pcm_example_is_reproduced(user):
     assert report["metrics"]["memory_bytes_per_second"]["scope"] == "node" and "link_job_share" not in into
     assert not {"memory_bytes_per_second", "power_watts"} & set(metrics_of(report, "process", pid))
     finding = report.finding("link-saturated")
-    assert finding["severity"] == "warning" and "73 %" in finding["summary"] and "30.0 GB/s" in " ".join(finding["evidence"])
+    assert finding["severity"] == "warning" and "73 %" in finding["summary"] and "27.9 GiB/s" in " ".join(finding["evidence"])
     assert {event["cpu"] for event in report.log["opened"] if event["tid"] < 0} == {0, 4}
 
 
@@ -62,7 +62,7 @@ def test_non_data_traffic_alone_raises_no_finding(user, non_data):
         server.count(LINK, config, slots * 2.5e9)
     report = server.report()
     assert value(report, "link", "0:upi0", "link_wire_utilization") == approx((non_data + 0.004) / 2.5)
-    assert "link-saturated" not in report.ids()
+    assert "link-saturated" not in report.ids() and report.metric("uncore_clock_hertz") is None
 
 
 def test_qpi_counts_flits_of_eight_bytes(user):
@@ -149,13 +149,14 @@ def test_powercap_counts_across_a_wrap_and_by_the_names_of_its_zones(user):
     zone(server, "0", "package-1", 200, base=RANGE - 10)
     zone(server, "0:0", "dram", 20)
     zone(server, "0:1", "core", 150)
+    zone(server, "3", "psys", 0)
     zone(server, "1", "package-0-die-0", 40)
     zone(server, "2", "package-0-die-1", 50)
     zone(server, "0", "package-0", 90, driver=f"{RAPL}-mmio")
     report = server.report("--series")
     assert [value(report, "socket", socket, "power_watts") for socket in (0, 1)] == approx([90, 220])
     assert line(report, "power_watts") == [310] * 8 and report.metric("core_power_watts") == approx(150)
-    assert report["metrics"]["power_watts"]["source"] == "powercap"
+    assert report["metrics"]["power_watts"]["source"] == "powercap" and "stands still" in report["metrics"]["node_power_watts"]["unavailable"]
 
 
 def test_a_reset_of_powercap_is_not_taken_for_a_wrap(user):

@@ -1,5 +1,7 @@
 #include "analysis/hardware/parts.h"
 
+#include "base/units.h"
+
 measured_parts parts_to_judge(const struct inquiry *inquiry, const char *scope)
 {
     const struct scene *scene = inquiry->scene;
@@ -25,7 +27,7 @@ double value_or_none(const struct tally *tally, const char *metric)
 
 const char *bandwidth_phrase(struct pool *pool, double bytes_per_second)
 {
-    return pool_printf(pool, "%.1f GB/s", bytes_per_second / 1e9);
+    return pool_printf(pool, "%s/s", format_bytes(bytes_per_second).text);
 }
 
 double concern_busy_workers(const struct inquiry *inquiry, struct finding *finding,

@@ -17,7 +17,7 @@ measured_parts parts_to_judge(const struct inquiry *inquiry, const char *scope);
 /* A metric's value, or -1. */
 double value_or_none(const struct tally *tally, const char *metric);
 
-/* "17.0 GB/s", in the decimal units in which hardware is specified. */
+/* "15.8 GiB/s" */
 const char *bandwidth_phrase(struct pool *pool, double bytes_per_second);
 
 /* Add the workers that were busy on these CPUs, or with NULL on any. Returns how many CPUs they

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/latency/latency.h"
+#include "analysis/metrics/tally.h"
 #include "base/units.h"
 
 /* Below this share of a rank's time, a cause is mentioned only if it made one of the worst spikes.
@@ -171,6 +172,10 @@ static void judge_cause(const struct inquiry *inquiry, enum cause cause)
         finding_says(inquiry, &finding, "At worst, %s.", spike_sentence(pool, spike));
     if (cause == CAUSE_PREEMPTED && !task && !same(latency->tier, "tracepoints"))
         finding_says(inquiry, &finding, "Naming the task needs tracepoints: see jobvet doctor.");
+    if (listed(cause_names[cause], "interrupt timer-tick steal unexplained") &&
+        tally_has(inquiry->tally, "cycles"))
+        finding_says(inquiry, &finding,
+                     "jobvet's hardware counters interrupt the job too: --no-perf rules them out.");
     finding.extra = json_pack(
         "{s:s, s:f, s:o, s:o}", "cause", cause_names[cause], "lost_seconds", delay->seconds,
         "period_seconds", period > 0 ? json_real(period) : json_null(), "task", json_text(task));

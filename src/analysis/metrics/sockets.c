@@ -60,11 +60,12 @@ static struct metric job_share(const struct tally *tally)
 
 static struct metric uncore_clock(const struct tally *tally)
 {
-    return tally_get(tally,
-                     tally_has(tally, "uncore_hertz") && !tally_has(tally, "uncore_cycles")
-                         ? "uncore_hertz"
-                         : "uncore_cycles",
-                     REDUCE_AVERAGE);
+    struct metric counted = tally_get(tally, "uncore_cycles", REDUCE_AVERAGE);
+    if (!counted.unavailable && counted.value <= 0)
+        counted = unavailable("its counter stood still");
+    return counted.unavailable && tally_has(tally, "uncore_hertz")
+               ? tally_get(tally, "uncore_hertz", REDUCE_AVERAGE)
+               : counted;
 }
 
 enum { CHARTED = CHART_NODE | CHART_PART };

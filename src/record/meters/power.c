@@ -14,6 +14,9 @@
 #define LEVEL_INTERVAL_NS SECOND
 enum { TIME_SHARE = 200 };
 
+/* A count of energy that has not moved by then is of a domain that the firmware does not serve. */
+#define LONGEST_STEP_NS (300 * MILLISECOND)
+
 static const struct {
     const char *name;
     enum count count;
@@ -36,6 +39,7 @@ struct feed {
     struct gauge *gauge;
     double held; /* a level's last reading */
     int64_t due_ns;
+    bool has_moved;
 };
 
 struct box {
@@ -170,6 +174,20 @@ static double read_feed(const struct power *power, struct feed *feed, double sec
     return feed->sensor->is_power && feed->held >= 0 ? feed->held * seconds : feed->held;
 }
 
+static void pass_on(const struct power *power, struct feed *feed, double value)
+{
+    int64_t units = llround(MIN(value / kinds[feed->kind].unit, 1e18));
+    feed->has_moved |= value > 0;
+    if (value < 0)
+        gauge_miss(feed->gauge, "the sensor was reset, or could not be read");
+    else if (feed->kind > SENSED_NODE)
+        gauge_level(feed->gauge, units);
+    else if (feed->has_moved)
+        gauge_add(feed->gauge, units, 1);
+    else if (gauges_time(power->setup->gauges) > LONGEST_STEP_NS)
+        gauge_miss(feed->gauge, "its counter stands still");
+}
+
 static void sample(void *state)
 {
     struct power *power = state;
@@ -180,19 +198,10 @@ static void sample(void *state)
         (*box)->result = bank_read((*box)->bank, &(*box)->counted);
     vec_each (feed, &power->feeds) {
         double value = read_feed(power, feed, seconds);
-        int64_t units = llround(MIN(value / kinds[feed->kind].unit, 1e18));
-        /* A domain that the firmware does not serve counts nothing, and nothing draws no power. */
-        feed->held = feed->sensor ? feed->held : MAX(feed->held, value);
         if (is_first)
             start_feed(power, feed);
-        if (is_first && feed->kind <= SENSED_NODE)
-            continue;
-        if (value < 0 || (!feed->sensor && feed->held == 0))
-            gauge_miss(feed->gauge, "the sensor was reset, unreadable or stuck at zero");
-        else if (feed->kind > SENSED_NODE)
-            gauge_level(feed->gauge, units);
-        else
-            gauge_add(feed->gauge, units, 1);
+        if (!is_first || feed->kind > SENSED_NODE)
+            pass_on(power, feed, value);
     }
     power->sampled_ns = now_ns;
 }

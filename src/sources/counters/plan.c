@@ -102,8 +102,7 @@ static struct counter_plan *new_plan(struct pool *pool, const struct sysroot *ro
     return plan;
 }
 
-static const char *plan_thread_topic(struct pool *pool, struct counter_plan *plan,
-                                     enum topic topic)
+static const char *plan_thread_topic(struct pool *pool, struct counter_plan *plan, enum topic topic)
 {
     const struct event_group **groups = groups_of(pool, plan->family, topic);
     bool hybrid = plan->cores.list.count > 1;
@@ -126,10 +125,9 @@ struct counter_plan *plan_threads(struct pool *pool, const struct sysroot *root)
 {
     struct counter_plan *plan = new_plan(pool, root);
     const char *none = plan->in_guest ? "this VM has no hardware counters"
-                                              : "the kernel offers no hardware counters";
+                                      : "the kernel offers no hardware counters";
     for (enum topic topic = 0; topic < THREAD_TOPICS; topic++)
-        plan->why_not[topic] =
-            plan->cores.list.count ? plan_thread_topic(pool, plan, topic) : none;
+        plan->why_not[topic] = plan->cores.list.count ? plan_thread_topic(pool, plan, topic) : none;
     return plan;
 }
 
@@ -175,7 +173,7 @@ static const char *plan_socket_topic(struct pool *pool, const struct sysroot *ro
         return NULL;
     if (plan->in_guest)
         return plan->cores.list.count ? "this VM has no counters for its sockets"
-                                                    : "this VM has no hardware counters";
+                                      : "this VM has no hardware counters";
     if (!*groups)
         return no_event(pool, plan->family, topic);
     const char *unit = (*groups)->unit;
