@@ -64,7 +64,7 @@ static struct fed_gauge *gauge_for(struct feed *feed, const struct reading *read
                                                        (reading->is_apart ? GAUGE_APART : 0),
                                           });
     if (reading->from_zero && feed->passes > 1)
-        gauge_count(fed->gauge, 0);
+        gauge_backdate(fed->gauge, feed->passed_ns);
     return fed;
 }
 
@@ -103,12 +103,12 @@ static void end_unlisted(struct feed *feed)
 static void take_pass(struct feed *feed, const struct readings *readings)
 {
     feed->passes++;
-    feed->passed_ns = gauges_time(feed->setup->gauges);
     vec_each (fact, &readings->facts)
         store_fact(feed->setup->job->store, fact->name, fact->value);
     vec_each (reading, &readings->all)
         book(feed, reading);
     end_unlisted(feed);
+    feed->passed_ns = gauges_time(feed->setup->gauges);
     say_absent(feed, readings->absent);
 }
 

@@ -152,6 +152,12 @@ void gauge_add(struct gauge *gauge, int64_t rise, double counted)
     set(gauge, GAUGE_VALUE, total + rise);
 }
 
+void gauge_backdate(struct gauge *gauge, int64_t time_ns)
+{
+    gauge->row.start_ns = gauge->read_ns = time_ns;
+    gauge->sighted = true;
+}
+
 void gauge_count(struct gauge *gauge, uint64_t raw)
 {
     if (raw == UINT64_MAX || (gauge->sticks_at && raw >= gauge->sticks_at)) {

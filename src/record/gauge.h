@@ -42,6 +42,9 @@ void gauges_absent(struct gauges *gauges, const char *names, const char *format,
 /* The strings are copied. Read it at every sample from now on. */
 struct gauge *gauge_create(struct gauges *gauges, const struct gauge_spec *spec);
 
+/* For a new counter that was 0 at an earlier time: that is its baseline. */
+void gauge_backdate(struct gauge *gauge, int64_t time_ns);
+
 /* A counter's raw value. The first is the baseline. */
 void gauge_count(struct gauge *gauge, uint64_t raw);
 

@@ -121,6 +121,14 @@ def test_fabric_counters_rise_and_a_reset_or_full_one_gives_a_gap(user, tree):
     assert "stuck" in metrics["net_tx_packets"]["unavailable"] and "no PMA" in metrics["net_rx_packets"]["unavailable"]
 
 
+def test_a_disk_that_wakes_up_just_before_the_end_counts_from_zero(user, tree):
+    put(tree, **{"proc/diskstats": "8 0 sda 0 0 0 0 0 0 0 0 0 0 0"})
+    tree.joinpath("proc").chmod(0o777)
+    job = "until jobvet report recording1 >/dev/null 2>&1; do sleep 0.05; done; echo 8 0 sda 0 0 0 0 1 0 8 0 0 1 0 >root/proc/new; mv -f root/proc/new root/proc/diskstats"
+    report = user.record("sh", "-c", job, options=["--interval", "600"])
+    assert report.metric("disk_write_bytes") == 4096 and parts(report["nodes"][0], "disk")["sda"]["disk_busy_share"] < 1
+
+
 def test_a_fabric_that_hangs_and_a_forbidden_lustre_cost_only_their_own_figures(user, tree):
     counters = tree / "sys/class/infiniband/mlx5_0/ports/1/counters"
     counters.mkdir(parents=True)
