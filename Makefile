@@ -74,6 +74,9 @@ format:
 
 docs: all
 	$(BUILD)/jobvet explain --markdown >docs/findings.md
+	$(BUILD)/jobvet explain --checks >docs/checks.md
+	sed -i '/^<!-- What follows/q' docs/metrics.md
+	$(BUILD)/jobvet explain --metrics >>docs/metrics.md
 
 bench: programs
 	@scripts/packages bench

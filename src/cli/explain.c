@@ -1,5 +1,6 @@
 #include "analysis/audit/audit.h"
 #include "analysis/findings/finding.h"
+#include "analysis/metrics/catalogue.h"
 #include "cli/cli.h"
 #include "output/page.h"
 
@@ -77,6 +78,34 @@ static void print_check_reference(struct page *page)
     }
 }
 
+static const char *unit_words(const struct definition *definition)
+{
+    return same(definition->unit, "1") ? "share" : definition->unit;
+}
+
+static void print_metric(struct page *page, const struct definition *definition)
+{
+    page_flow(page, BOLD, 0, "%s: %s (%s)", definition->name, definition->title,
+              unit_words(definition));
+    page_newline(page);
+    page_newline(page);
+    page_line(page, 0, "%s", definition->meaning);
+}
+
+static void print_metric_reference(struct page *page)
+{
+    definitions_each (group, definition) {
+        if (definition == (*group)->definitions) {
+            page_heading(page, "## %s", (*group)->title);
+            page_heading(page, "| Metric | Unit | Definition |");
+            page_line(page, 0, "|---|---|---|");
+        }
+        page_put(page, PLAIN, "| `%s` | %s | %s. %s |", definition->name, unit_words(definition),
+                 definition->title, definition->meaning);
+        page_newline(page);
+    }
+}
+
 static void print_one(struct page *page, const struct rule *rule)
 {
     page_flow(page, BOLD, 0, "%s: %s", rule->id, rule->title);
@@ -89,17 +118,22 @@ static void print_one(struct page *page, const struct rule *rule)
 
 static int run(const struct command *command, int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"markdown", no_argument, NULL, 'm'}, {"checks", no_argument, NULL, 'c'}, {0}};
+    static const struct option options[] = {{"markdown", no_argument, NULL, 'm'},
+                                            {"checks", no_argument, NULL, 'c'},
+                                            {"metrics", no_argument, NULL, 'M'},
+                                            {0}};
     int reference = 0;
     for (int option; (option = next_option(command, argc, argv, ":", options)) != -1;)
         reference = option;
     if (argc - optind > !reference)
-        return usage_error(command, "explain takes one id, or --markdown or --checks");
+        return usage_error(command, "explain takes one id, or --markdown, --checks or --metrics");
     const struct check *check = optind < argc ? check_named(argv[optind]) : NULL;
     const struct rule *rule = optind < argc ? rule_named(argv[optind]) : NULL;
-    if (optind < argc && !rule && !check) {
-        complain("there is no finding '%s'; 'jobvet explain' lists them", argv[optind]);
+    const struct definition *metric = optind < argc ? definition_named(argv[optind]) : NULL;
+    if (optind < argc && !rule && !check && !metric) {
+        complain("there is no finding '%s', nor a check or a metric; 'jobvet explain' and its "
+                 "--metrics list them",
+                 argv[optind]);
         return EXIT_BAD_INPUT;
     }
     struct page page = page_open(stdout);
@@ -107,6 +141,10 @@ static int run(const struct command *command, int argc, char **argv)
         print_one(&page, rule);
     else if (check)
         print_check(&page, check);
+    else if (metric)
+        print_metric(&page, metric);
+    else if (reference == 'M')
+        print_metric_reference(&page);
     else if (reference == 'c')
         print_check_reference(&page);
     else if (reference)
@@ -119,9 +157,10 @@ static int run(const struct command *command, int argc, char **argv)
 
 const struct command command_explain = {
     .name = "explain",
-    .summary = "Say what a finding or a check means, or list them all",
+    .summary = "Say what a finding, a check or a metric means, or list them all",
     .usage = "[ID]",
     .options = "\n      --markdown          describe every finding, as the reference page does\n"
-               "      --checks            the same for every check of jobvet audit\n",
+               "      --checks            the same for every check of jobvet audit\n"
+               "      --metrics           and for every metric\n",
     .run = run,
 };

@@ -139,6 +139,7 @@ static int run(struct recorder *recorder, struct error *error)
             !held && (recorder->was_held || channel->settled != recorder->inbox->position);
         released |= termination_store(&recorder->job);
         recorder->was_held = held;
+        uint64_t position = recorder->inbox->position;
         if (now >= due || released) {
             sample(recorder);
             due = now + (fixed_interval ? fixed_interval
@@ -149,9 +150,9 @@ static int run(struct recorder *recorder, struct error *error)
                 commit(recorder, error) < 0)
                 return -1;
         }
-        /* A root's last words may have come during the sample; it is answered once they are acted
-         * on. */
-        if (held && !is_held(recorder))
+        /* A root's last words, or all of a brief one's, may have come during the sample. It is
+         * answered once they are acted on. */
+        if ((held || recorder->inbox->position != position) && !is_held(recorder))
             continue;
         inbox_answer(recorder->inbox);
         calls_recorder_sleeps(recorder->calls);

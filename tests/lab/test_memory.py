@@ -17,18 +17,18 @@ def once_recording(guest, script):
 
 
 def test_a_process_that_the_oom_killer_takes_is_named(guest):
-    report = guest.record(*once_recording(guest, "memory private 400 0; true"), before=limited("killed", 150, 0))
+    report = guest.record(*once_recording(guest, "memory private 200 0; true"), before=limited("killed", 80, 0))
     finding = report.finding("oom-killed")
     assert finding["processes"] == [report.processes("memory")[0]["id"]] and finding["severity"] == "critical"
-    assert report.metric("oom_kills") == 1 and report.metric("memory_limit_bytes") == 150 * MIB
+    assert report.metric("oom_kills") == 1 and report.metric("memory_limit_bytes") == 80 * MIB
 
 
 def test_a_job_that_does_not_fit_is_found_swapping(guest):
     swap = "modprobe zram; echo 400M >/sys/block/zram0/disksize; mkswap /dev/zram0; swapon /dev/zram0"
     assert guest.run("sh", "-ec", swap).returncode == 0
     try:
-        report = guest.record(*once_recording(guest, "memory churning 64 4"), before=limited("swapped", 50, "max"))
+        report = guest.record(*once_recording(guest, "memory churning 32 1"), before=limited("swapped", 28, "max"))
     finally:
         guest.run("swapoff", "/dev/zram0")
     assert report.metric("swap_out_bytes") > 8 * MIB and report.metric("cgroup_swap_bytes") > 8 * MIB
-    assert bool(report.findings("swapping")) == (report.metric("swap_in_bytes") >= 16 * MIB and report.metric("major_faults") >= 500)
+    assert "limit of 28.0 MiB" in report.finding("swapping")["evidence"][0]

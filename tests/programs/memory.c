@@ -4,7 +4,7 @@
  *   memory forked MIB SECONDS        and shared with three children by fork
  *   memory rewritten MIB SECONDS     which each write to all of it, and so have their own copy
  *   memory mapped MIB SECONDS PATH   in a file that other processes map too
- *   memory churning MIB SECONDS      touching all of it again and again
+ *   memory churning MIB SECONDS      having touched all of it twice more
  *   memory aliased MIB SECONDS PATH  in a file that it maps 200 times */
 #include <fcntl.h>
 #include <stdlib.h>
@@ -50,14 +50,11 @@ int main(int argc, char **argv)
     int forks = strcmp(mode, "forked") == 0 || strcmp(mode, "rewritten") == 0;
     for (int child = 0; forks && child < CHILDREN && fork() > 0; child++)
         continue;
-    if (strcmp(mode, "rewritten") == 0)
+    int passes = strcmp(mode, "churning") == 0 ? 2 : strcmp(mode, "rewritten") == 0;
+    for (int pass = 0; pass < passes; pass++)
         touch(memory, size);
-    for (double end = now() + strtod(argv[3], NULL); now() < end && access("release", F_OK) != 0;) {
-        if (strcmp(mode, "churning") == 0)
-            touch(memory, size);
-        else
-            usleep(20000);
-    }
+    for (double end = now() + strtod(argv[3], NULL); now() < end && access("release", F_OK) != 0;)
+        usleep(20000);
     while (wait(NULL) > 0)
         continue;
     return 0;

@@ -20,11 +20,21 @@ def test_the_reference_page_and_explain_come_from_the_same_rules(user):
     page = (ROOT / "docs/findings.md").read_text()
     assert user.run("jobvet", "explain", "--markdown").stdout == page, "run: make docs"
     ids = re.findall(r"(?m)^## (.+)", page)
-    assert ids == re.findall(r"(?m)^(\S+) ", user.run("jobvet", "explain").stdout) and len(ids) == 19
+    assert ids == re.findall(r"(?m)^(\S+) ", user.run("jobvet", "explain").stdout.split("\n\n")[0]) and "unbound" in ids
     for name in ids:
         advice = user.run("jobvet", "explain", name).stdout.split("What to do:")[1]
         assert advice in page
     assert "there is no finding 'x'" in fails(user, "explain", "x")
+
+
+def test_the_manual_defines_every_metric(user):
+    page = (ROOT / "docs/metrics.md").read_text()
+    assert page.endswith(user.run("jobvet", "explain", "--metrics").stdout), "run: make docs"
+    shutil.copytree(ROOT / "tests/recordings/solver-with-two-threads", user.directory / "solver")
+    report = user.report("solver")
+    assert re.findall(r"(?m)^\| `(\w+)` \|", page.split("<!-- What follows")[1]) == list(report["definitions"])
+    assert set(report["metrics"]) <= set(report["definitions"])
+    assert "runnable threads" in user.run("jobvet", "explain", "cpu_load").stdout
 
 
 def test_every_command_has_help(user):

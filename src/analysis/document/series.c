@@ -121,8 +121,7 @@ static void add_lines(json_t *lines, const struct visit *visit, const struct gri
 {
     struct pool *pool = pool_create();
     const struct tally **tallies = tallies_for(pool, visit, subject, grid);
-    definitions_each(group, definition)
-    {
+    definitions_each (group, definition) {
         if (!(definition->charts & subject->chart) || !grid->points ||
             !definition_applies(definition, tallies[0]))
             continue;
@@ -210,9 +209,9 @@ static void *create(struct pool *pool, const struct report_options *options)
         return NULL;
     struct charting *charting = pool_array(pool, 1, sizeof(*charting));
     charting->pool = pool;
-    definitions_each(group, definition) if (definition->charts & CHART_NODE)
-        pool_add(pool, &charting->spreads)
-            ->definition = definition;
+    definitions_each (group, definition)
+        if (definition->charts & CHART_NODE)
+            pool_add(pool, &charting->spreads)->definition = definition;
     return charting;
 }
 

@@ -29,7 +29,9 @@ static const char *const statistics[] = {
 
 const struct definition *definition_named(const char *name)
 {
-    definitions_each(group, definition) if (same(definition->name, name)) return definition;
+    definitions_each (group, definition)
+        if (same(definition->name, name))
+            return definition;
     return NULL;
 }
 
@@ -73,8 +75,7 @@ void catalogue_put(json_t *metrics, const struct tally *tally, const char *scope
 {
     bool is_whole = same(scope, "job") || same(scope, "node");
     bool is_task = same(scope, "process") || same(scope, "thread");
-    definitions_each(group, definition)
-    {
+    definitions_each (group, definition) {
         if (!definition->gauge || json_object_get(metrics, definition->name) ||
             (definition->parts_only && (is_whole || is_task)) ||
             (definition->is_apportioned && !is_whole) ||
@@ -94,9 +95,10 @@ void catalogue_put(json_t *metrics, const struct tally *tally, const char *scope
 json_t *catalogue_document(void)
 {
     json_t *document = json_object();
-    definitions_each(group, definition) json_put(
-        document, definition->name,
-        json_pack("{s:s, s:s, s:s, s:s}", "title", definition->title, "unit", definition->unit,
-                  "group", (*group)->title, "meaning", definition->meaning));
+    definitions_each (group, definition)
+        json_put(document, definition->name,
+                 json_pack("{s:s, s:s, s:s, s:s}", "title", definition->title, "unit",
+                           definition->unit, "group", (*group)->title, "meaning",
+                           definition->meaning));
     return document;
 }
