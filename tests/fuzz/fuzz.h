@@ -7,8 +7,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/compare/compare.h"
 #include "analysis/document/report.h"
 #include "base/sysroot.h"
+#include "output/audit.h"
+#include "output/compare.h"
+#include "output/export/export.h"
+#include "output/html.h"
+#include "output/live.h"
+#include "output/numa.h"
 #include "output/text.h"
 
 #define REQUIRE(condition)                                                                         \
@@ -58,6 +65,16 @@ static inline char *take_text(struct pool *pool, struct input *input, char end)
     return text;
 }
 
+static inline struct text read_file(struct pool *pool, const char *path)
+{
+    struct text content = {0};
+    int fd = sysroot_open(&live_system, "%s", path);
+    REQUIRE(read_whole(fd, &content) == 0);
+    close(fd);
+    pool_take(pool, content.at);
+    return content;
+}
+
 static inline void write_file(const char *path, const void *bytes, size_t size)
 {
     FILE *file = fopen(path, "w");
@@ -74,27 +91,64 @@ static inline void empty_directory(struct pool *pool, const char *path)
         unlink(pool_printf(pool, "%s/%s", path, *name));
 }
 
-/* A recording gives an error, or every view of it; and none has anything for a terminal to act on.
- * Returns whether there was a report. */
+/* Text in memory, which must have nothing for a terminal to act on. */
+struct view {
+    struct page page;
+    struct text *text;
+};
+
+static inline struct view view_open(void)
+{
+    struct text *text = xcalloc(1, sizeof(*text));
+    return (struct view){page_open(open_memstream(&text->at, &text->length)), text};
+}
+
+static inline void view_close(struct view *view)
+{
+    FILE *stream = view->page.stream;
+    page_close(&view->page);
+    fclose(stream);
+    REQUIRE(!memchr(view->text->at, '\033', view->text->length));
+    free(view->text->at);
+    free(view->text);
+}
+
+static inline void export_report(const struct export_format *format, const json_t *report)
+{
+    struct pool *pool = pool_create();
+    FILE *stream = fopen("/dev/null", "w");
+    void *state = format->create(pool, stream);
+    json_each (node, json_object_get(report, "nodes"))
+        format->add_node(state, node);
+    format->finish(state, report);
+    fclose(stream);
+    pool_destroy(pool);
+}
+
+/* A recording gives an error, or every view of it. Returns whether there was a report. */
 static inline bool show_recording(const char *directory)
 {
     struct error error = {0};
-    json_t *report = report_create(directory, &(struct report_options){0}, &error);
+    json_t *report = report_create(directory, &(struct report_options){.series = true}, &error);
     REQUIRE(report || *error.text);
     if (!report)
         return false;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    struct page page = page_open(stream);
-    print_summary(&page, report, false);
-    print_placement(&page, report);
-    print_latency(&page, report);
-    page_close(&page);
-    REQUIRE(print_json(stream, report) == 0);
-    fclose(stream);
-    REQUIRE(!memchr(text, '\033', size));
-    free(text);
+    struct view view = view_open();
+    print_summary(&view.page, report, false);
+    print_placement(&view.page, report);
+    print_memory_placement(&view.page, report);
+    print_latency(&view.page, report);
+    print_metrics(&view.page, report);
+    print_audit_report(&view.page, report);
+    print_live(&view.page, report, report, false);
+    json_t *comparison = compare_reports(report, report);
+    print_comparison(&view.page, comparison);
+    json_decref(comparison);
+    view_close(&view);
+    export_report(&export_csv, report);
+    export_report(&export_trace, report);
+    export_report(&export_prometheus, report);
+    REQUIRE(html_write("report.html", report, &error) == 0);
     json_decref(report);
     return true;
 }

@@ -1,5 +1,5 @@
 /* What a broken job can write to its recorder: any messages, any bytes in the queue, and any call
- * log. The recording that comes of it must give a report. */
+ * log or counts of file operations. The recording that comes of it must give a report. */
 #include "fuzz.h"
 
 #include <fcntl.h>
@@ -104,6 +104,15 @@ static void write_log(struct call_log *log, struct input *input)
     }
 }
 
+static void write_file_slot(struct file_table *table, struct input *input)
+{
+    unsigned index = take_byte(input);
+    struct file_slot *slot = &table->slots[index];
+    table->taken[index / 64] |= UINT64_C(1) << index % 64;
+    take_bytes(input, slot, sizeof(*slot));
+    slot->owner = harmless(slot->owner);
+}
+
 static void scribble(struct channel *channel, struct input *input)
 {
     uint64_t start = channel->head;
@@ -136,12 +145,15 @@ static void fuzz(struct pool *pool, struct input *input)
     job_init(&rig.job, store, monotonic_ns());
     rig.calls = calls_create(&rig.job, &rig.ticket, false);
     setenv("JOBVET_SYSROOT", "/nonexistent", 1);
-    rig.meters = meters_create(&rig.job, true);
+    setenv("PATH", "/nonexistent", 1); /* No scheduler is to be asked about this job. */
+    rig.meters = meters_create(&rig.job, rig.inbox.channel, true, true);
     open_log(&rig);
     while (input->left) {
         unsigned step = take_byte(input) % 32;
-        if (step < 22)
+        if (step < 20)
             send_letter(pool, &rig, input, step);
+        else if (step < 22)
+            write_file_slot(&rig.inbox.channel->files, input);
         else if (step < 28)
             write_log(rig.log, input);
         else if (step == 28)

@@ -75,12 +75,8 @@ static void fuzz(struct pool *pool, struct input *input)
     empty_directory(pool, "r");
     const char *victim = pick(paths, input);
     words_each (path, paths) {
-        struct text content = {0};
-        int fd = sysroot_open(&live_system, "%s", *path);
-        REQUIRE(read_whole(fd, &content) == 0);
-        close(fd);
-        write_file(pool_printf(pool, "r/%s", base_name(*path)), pool_take(pool, content.at),
-                   content.length);
+        struct text content = read_file(pool, *path);
+        write_file(pool_printf(pool, "r/%s", base_name(*path)), content.at, content.length);
     }
     sqlite3 *db;
     REQUIRE(sqlite3_open(pool_printf(pool, "r/%s", base_name(victim)), &db) == SQLITE_OK);
