@@ -1,10 +1,12 @@
 #include "record/census.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "protocol/ticket.h"
 
 /* In a container, /proc/loadavg may be made up, so it is not trusted for long. */
 enum { TRUSTED_ROUNDS = 10 };
@@ -26,6 +28,7 @@ struct newcomer {
 };
 
 struct census {
+    const char *directory;
     int proc, loadavg;
     int last_pid;
     unsigned round, trusted;
@@ -34,9 +37,10 @@ struct census {
     int64_t strangers, strangers_read_ns;
 };
 
-struct census *census_create(void)
+struct census *census_create(const char *directory)
 {
     struct census *census = xcalloc(1, sizeof(*census));
+    census->directory = directory;
     census->proc = sysroot_open(&live_system, "/proc");
     census->loadavg = sysroot_open(&live_system, "/proc/loadavg");
     return census;
@@ -132,6 +136,19 @@ void census_adopt(struct census *census, struct job *job, int64_t since_ns)
     }
 }
 
+/* Nodes that are containers on one machine, or several slurmds there, see each other's ranks. */
+static bool is_sibling(const struct census *census, int pid)
+{
+    char directory[PATH_MAX];
+    struct words variables = {0};
+    sysroot_read_words(&live_system, &variables, "/proc/%d/environ", pid);
+    const char *ticket = words_lookup(&variables, TICKET_VARIABLE);
+    bool sibling = ticket && ticket_path(ticket, TICKET_DIRECTORY, directory, sizeof(directory)) &&
+                   same(directory, census->directory);
+    words_clear(&variables);
+    return sibling;
+}
+
 static void note_stranger(struct census *census, struct job *job, int pid,
                           struct resident *resident)
 {
@@ -141,7 +158,7 @@ static void note_stranger(struct census *census, struct job *job, int pid,
     if (!resident->id) {
         resident->id = ++census->strangers;
         store_put(job->store, TABLE_STRANGERS,
-                  &(struct stranger_row){resident->id, pid, stat.name});
+                  &(struct stranger_row){resident->id, pid, stat.name, is_sibling(census, pid)});
     }
     int64_t values[STRANGER_VALUES] = {resident->busy_ns, stat.threads > 1 ? UNKNOWN : stat.cpu};
     store_reading(job->store, "stranger", resident->id, values, STRANGER_VALUES);

@@ -5,7 +5,8 @@
 
 struct census;
 
-struct census *census_create(void);
+/* `directory` is the recording's, and must outlast the census. */
+struct census *census_create(const char *directory);
 void census_destroy(struct census *census);
 
 /* Add to the job each new process whose parent is the job's or a supervisor. Children of worker

@@ -201,7 +201,8 @@ void record_until_done(const struct recorder_setup *setup, struct inbox *inbox,
         return;
     }
     task_files_make_room();
-    struct recorder recorder = {.setup = setup, .inbox = inbox, .census = census_create()};
+    struct recorder recorder = {
+        .setup = setup, .inbox = inbox, .census = census_create(setup->directory)};
     job_init(&recorder.job, store, start_ns);
     job_begin(&recorder.job, outset);
     recorder.node = node_create(store, start_ns);

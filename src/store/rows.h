@@ -89,6 +89,7 @@ struct setting_row {
 struct stranger_row {
     int64_t id, pid;
     char *name;
+    int64_t is_sibling; /* it is the job's after all, and another recorder follows it */
 };
 
 struct software_row {

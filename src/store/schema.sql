@@ -37,7 +37,7 @@ CREATE TABLE raw_bindings (
 
 CREATE TABLE raw_moments (process INTEGER, time_ns INTEGER, name TEXT, cpus TEXT);
 
-CREATE TABLE raw_strangers (id INTEGER PRIMARY KEY, pid INTEGER, name TEXT);
+CREATE TABLE raw_strangers (id INTEGER PRIMARY KEY, pid INTEGER, name TEXT, is_sibling INTEGER);
 
 -- One row per sample and kind. `data` is [[subject, value, ...], ...], and leaves out subjects that
 -- have not changed. Counters are cumulative, so thinning a sample away changes no total.

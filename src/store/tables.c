@@ -73,7 +73,7 @@ static const struct column moments[] = {C(process), C(time_ns), C(name), C(cpus)
 #undef ROW
 
 #define ROW struct stranger_row
-static const struct column strangers[] = {C(id), C(pid), C(name), {0}};
+static const struct column strangers[] = {C(id), C(pid), C(name), C(is_sibling), {0}};
 #undef ROW
 
 #define ROW struct call_row

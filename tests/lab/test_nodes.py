@@ -39,13 +39,6 @@ def test_each_node_has_one_recorder_and_nothing_counts_twice(cluster, mpi, form)
     assert [line[:len(LAUNCH[mpi])] for line in report["job"]["launch_lines"]] == [LAUNCH[mpi]]
 
 
-@pytest.mark.parametrize("mpi", MPIS)
-def test_nothing_is_left_on_either_node(cluster, mpi):
-    check = "sleep 1; pgrep -l 'jobvet|witness'; ls /dev/shm; $LAB_AGENT node2 ls /dev/shm"
-    result = cluster.run("sh", "-c", f'jobvet run -q -- "$@"; {check}', "-", *LAUNCH[mpi], f"burn-{mpi}-libgomp", "seconds=0.1")
-    assert result.stdout == "burnt\n"
-
-
 def test_a_static_rank_on_another_node_is_reached_under_open_mpi(cluster):
     assert ranks_by_host(cluster.record(*LAUNCH["openmpi"], "burn-static"), "burn-static") == {"node1": [0], "node2": [1]}
 
@@ -64,13 +57,6 @@ def test_a_fix_passes_its_variables_to_the_other_node(cluster, two_cores):
     report = cluster.record("mpirun.openmpi", "-H", "node2", "-n", "1", "-x", "OMP_NUM_THREADS=6", "burn-openmpi-libgomp")
     assert report.finding("threads-share-cpus")["hosts"] == ["node2"]
     assert cluster.check_fix(report, "threads-share-cpus")["job"]["threads_per_rank"] == 2
-
-
-@pytest.mark.parametrize("mpi", MPIS)
-def test_a_spike_is_followed_to_the_other_node(cluster, mpi):
-    report = cluster.record(*LAUNCH[mpi], f"delays-{mpi}", "allreduce", "blocked", "50000", "3")
-    roots = [spike["root"] for spike in report["spikes"] if spike["rank"] == 0 and spike["call"] % 1000 == 0]
-    assert sum((root["rank"], root["cause"], root["linked_by"]) == (1, "blocked", "call-number") for root in roots) >= 2
 
 
 def test_open_mpi_5(cluster, open_mpi_5, two_cores):

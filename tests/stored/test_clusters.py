@@ -169,3 +169,15 @@ def test_how_slurm_ended_a_job(user, facts, status, ending):
     scene.db.execute("UPDATE raw_processes SET exit_status = ?", [status])
     assert scene.report()["job"]["slurm"]["ending"] == ending
     assert ("time limit" in " ".join(user.text("scene").split())) == (ending == "time-limit")
+
+
+@pytest.mark.parametrize("threads, name", [(4, "threads-share-cpus"), (1, "allocated-cpus-idle")])
+def test_a_step_whose_cgroup_hides_the_jobs_other_cpus_gets_the_slurm_fix(user, threads, name):
+    variables = {"SLURM_JOB_ID": "7", "SLURM_CPUS_PER_TASK": "4", "SLURM_CPUS_ON_NODE": "1"}
+    scene = node(user, "n1", 0, 1, (), variables=variables, allowed_cpus="2", start_cpus="2", launcher_command='["srun", "--exact", "./app"]')
+    process = scene.rank(0, 1, "2", launcher="slurm", is_root=1, run=1 / threads, wait=1 - 1 / threads, libraries=["libgomp.so.1"],
+                         variables={"OMP_NUM_THREADS": "4"} if threads > 1 else {})
+    for _ in range(threads - 1):
+        scene.thread(process, "2", run=1 / threads, wait=1 - 1 / threads)
+    finding = scene.report().finding(name)
+    assert finding["severity"] != "info" and finding["fix"]["command"] == ["srun", "--exact", "-c", "4", "--cpu-bind=cores", "./app"]

@@ -142,6 +142,8 @@ static json_t *differences_document(struct pool *pool, const struct profile *usu
                       pool_printf(pool, "%s, not %s", other->traits[trait], usual->traits[trait]));
     if (!lines->count && other->bindings != usual->bindings)
         words_add(lines, "the same CPUs, but dealt out to the ranks in another way");
+    if (other->is_audit)
+        tuning_differences(usual->tuning, other->tuning, lines);
     if (!lines->count && other != usual)
         words_add(lines, "not the same settings could be read");
     return json_words(lines);

@@ -61,6 +61,12 @@ static int64_t trait_key(const struct profile *profile, int trait)
     return (intptr_t)profile->traits[trait];
 }
 
+static int64_t tuning_key(const struct profile *profile, int unused)
+{
+    (void)unused;
+    return (intptr_t)profile->tuning;
+}
+
 static int by_value(const void *a, const void *b)
 {
     return ORDER(*(const double *)a, *(const double *)b);
@@ -101,6 +107,20 @@ static void compare_layouts(struct pool *pool, const profile_list *peers)
             if (2 * count > peers->count && (*peer)->traits[trait] != usual->traits[trait])
                 mark(pool, *peer, ODD_LAYOUT, 0,
                      pool_printf(pool, "%s, not %s", (*peer)->traits[trait], usual->traits[trait]));
+    }
+}
+
+static void compare_tuning(struct pool *pool, const profile_list *peers)
+{
+    size_t count;
+    const struct profile *usual = commonest(pool, peers, tuning_key, 0, &count);
+    vec_each (peer, peers) {
+        struct words lines = {0};
+        if (usual && (*peer)->tuning != usual->tuning)
+            tuning_differences(usual->tuning, (*peer)->tuning, &lines);
+        words_each (line, &lines)
+            mark(pool, *peer, ODD_TUNING, 0, *line);
+        words_clear(&lines);
     }
 }
 
@@ -150,6 +170,7 @@ void cluster_find_odd(struct cluster *cluster)
             (*peer)->mpi_share >= 0 && (*peer)->mpi_share <= cluster->usual_mpi_share - WAITED_FOR;
     compare_figures(pool, &peers);
     compare_layouts(pool, &peers);
+    compare_tuning(pool, &peers);
     vec_each (peer, &peers)
         if ((*peer)->severity)
             *pool_add(pool, &cluster->odd) = *peer;

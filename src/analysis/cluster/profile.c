@@ -179,6 +179,15 @@ static void describe_ranks(struct cluster *cluster, struct profile *profile, str
         profile->lost_share = survey->wait_seconds / (survey->run_seconds + survey->wait_seconds);
 }
 
+static const struct tuning *keep_tuning(struct cluster *cluster, const struct scene *scene)
+{
+    const struct tuning *tuning = scene_tuning(scene);
+    if (tuning && !map_get(cluster->tunings, (int64_t)tuning->fingerprint))
+        map_put(cluster->tunings, (int64_t)tuning->fingerprint,
+                (void *)tuning_keep(cluster->pool, tuning));
+    return tuning ? map_get(cluster->tunings, (int64_t)tuning->fingerprint) : NULL;
+}
+
 void cluster_learn(struct cluster *cluster, int64_t host_number, const scene_list *scenes,
                    const struct tally *tally)
 {
@@ -197,7 +206,7 @@ void cluster_learn(struct cluster *cluster, int64_t host_number, const scene_lis
     struct survey survey = {
         .pool = pool, .by_leader = pool_map(pool), .programs = pool_words(pool)};
     vec_each (scene, scenes) {
-        profile->is_audit &= same(store_get_fact((*scene)->reader, "form"), "audit");
+        profile->is_audit &= scene_is_audit(*scene);
         profile->scheduled |= (*scene)->scheduled;
         vec_each (process, &(*scene)->processes) {
             if (process->rank < 0 || !process->is_worker || process->step != profile->step)
@@ -208,6 +217,8 @@ void cluster_learn(struct cluster *cluster, int64_t host_number, const scene_lis
                     scene_overlap_seconds(*scene, process->row->start_ns, process->row->end_ns));
         }
     }
+    for (size_t i = scenes->count; i-- > 0 && !profile->tuning;)
+        profile->tuning = keep_tuning(cluster, scenes->at[i]);
     if (!profile->is_audit)
         describe_ranks(cluster, profile, &survey);
     *pool_add(cluster->pool, &cluster->profiles) = profile;

@@ -49,6 +49,7 @@ int roster_read(struct roster *roster, struct pool *pool, const char *directory,
         .names = pool_words(pool), .unix_start_ns = INT64_MAX, .is_whole = true, .notes = notes};
     struct words *paths = pool_words(pool);
     const char *head = NULL;
+    bool head_sees_launcher = false;
     if (store_list(directory, paths, error) < 0)
         return -1;
     words_each (path, paths) {
@@ -62,8 +63,11 @@ int roster_read(struct roster *roster, struct pool *pool, const char *directory,
                 .start_ns = store_get_fact_int(reader, "monotonic_start_ns") % (INT64_MAX / 16),
                 .unix_start_ns = MAX(0, store_get_fact_int(reader, "unix_start_ns")),
                 .last_id = UNKNOWN};
-            if (is_supervised(reader) && (!head || store_get_fact(reader, "launcher_command")))
+            bool sees_launcher = store_get_fact(reader, "launcher_command") != NULL;
+            if (is_supervised(reader) && (!head || (sees_launcher && !head_sees_launcher))) {
                 head = file->host;
+                head_sees_launcher = sees_launcher;
+            }
         }
         pool_destroy(brief);
     }

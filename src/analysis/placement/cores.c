@@ -156,12 +156,19 @@ static void find_allocated_cpus_idle(const struct inquiry *inquiry)
         allocated = parse_int(process_variable(process, "SLURM_CPUS_ON_NODE"), 0);
     bool known = allocated > 0 || (scene->scheduled &&
                                    cpus_count(scene->allowed) < cpus_count(scene->machine.online));
+    int allocated_cores = (int)((MIN(allocated, CPUS_LIMIT) + per_core - 1) / per_core);
+    /* A step's own cgroup hides the cores that its job has beyond it. */
+    int hidden = same(process->row->launcher, "slurm")
+                     ? MAX(0, MIN(allocated_cores,
+                                  machine_core_count(&scene->machine, scene->machine.online)) -
+                                  machine_core_count(&scene->machine, scene->allowed))
+                     : 0;
     if (allocated > 0)
-        granted = (int)MIN(granted, (MIN(allocated, CPUS_LIMIT) + per_core - 1) / per_core);
+        granted = MIN(granted + hidden, allocated_cores);
     finding.cpus = idle_cores(scene, bound);
-    int idle = MIN(machine_core_count(&scene->machine, finding.cpus), granted - used);
+    int idle = MIN(machine_core_count(&scene->machine, finding.cpus) + hidden, granted - used);
     bool shrunk = sizes_itself_by_mask(process) && granted / ranks > largest_team(scene, process);
-    if (idle * RESERVED_SHARE <= granted || is_spread_on_purpose(scene, bound) ||
+    if (idle * RESERVED_SHARE <= granted || (!hidden && is_spread_on_purpose(scene, bound)) ||
         !(known || (shrunk && !scene->scheduled)))
         return;
 

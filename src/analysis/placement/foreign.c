@@ -34,7 +34,7 @@ static struct strangers strangers_on(const struct inquiry *inquiry, hwloc_const_
                 ns += MAX(0, values[STRANGER_CPU_NS] - (int64_t)before);
             before = (size_t)MAX((int64_t)before, values[STRANGER_CPU_NS]);
         }
-        if (map_get(inquiry->pids_on_node, rows[i].pid))
+        if (rows[i].is_sibling > 0 || map_get(inquiry->pids_on_node, rows[i].pid))
             found.own_seconds += to_seconds(ns);
         else if (ns > 0)
             *pool_add(inquiry->pool, &found.others) = (struct stranger){&rows[i], to_seconds(ns)};

@@ -1,0 +1,101 @@
+"""Batch jobs under a real Slurm: steps, what was requested, and how a job is ended."""
+import pytest
+
+from support import LAB
+from test_launchers import in_form, places, shell
+
+STEPS = {"openmpi": "srun --mpi=pmix", "mpich": "srun --mpi=pmi2"}
+
+# sbatch --wait looks only every few seconds.
+BATCH = """batch() {
+    id=$(sbatch --parsable -o out -e err "$@")
+    until_ '[ -z "$(squeue -h -j $id)" ]'
+    scontrol show job $id | grep -o 'ExitCode=[0-9:]*'
+}
+"""
+
+
+@pytest.mark.parametrize("form", ["outer", "inner"])
+def test_a_batch_job_of_several_steps_gives_one_recording(slurm, form):
+    within = "jobvet run -q -o r --" if form == "inner" else ""
+    (slurm.directory / "mpmd").write_text(f"0 {within} burn seconds=0\n1 {within} burn-libgomp seconds=0\n")
+    steps = f"""
+        srun -N 1 -n 1 {within} burn seconds=0
+        {STEPS["openmpi"]} {within} burn-openmpi-libgomp seconds=0
+        srun --multi-prog mpmd
+        {STEPS["mpich"]} {within.replace("-q", "")} sh -c 'burn-mpich-libgomp seconds=0; exit $((SLURM_PROCID * 7))'"""
+    result = shell(slurm, BATCH + """
+        batch -N 2 --mem 100 script
+        until_ '! pgrep "jobvet|witness" >/dev/null'; srun -N 2 ls /dev/shm""", steps=steps, script="jobvet run -o r -- ./steps" if form == "outer" else steps)
+    assert result.stdout == "ExitCode=7:0\n"
+    assert (slurm.directory / "out").read_text() == "burnt\n" * 5 and (slurm.directory / "err").read_text().count("More: jobvet report") == 1
+    report = slurm.report("r")
+    job = report["job"]
+    assert (job["steps"], job["exit_status"], job["complete"], job["slurm"]["ending"]) == (4, 7, True, None)
+    assert {(1, "n2", "burn-openmpi-libgomp"), (1, "n2", "burn-mpich-libgomp")} <= set(places(report))
+    assert (job["slurm"]["requested"]["nodes"], job["slurm"]["requested"]["memory_bytes"], job["slurm"]["used"]["nodes"]) == (2, 200 << 20, 2)
+
+
+@pytest.mark.parametrize("form", ["outer", "inner"])
+@pytest.mark.parametrize("mpi", list(STEPS))
+def test_srun_keeps_the_status_and_leaves_nothing(slurm, mpi, form):
+    result = shell(slurm, f"""
+        {in_form(form, STEPS[mpi] + " -N 2", "./job")}; echo status $?
+        until_ '! pgrep "jobvet|witness" >/dev/null'; ls /dev/shm; srun -N 2 ls /dev/shm""", job=f"burn-{mpi}-libgomp seconds=0; exit $((SLURM_PROCID * 7))")
+    assert result.stdout == "burnt\nstatus 7\n" and result.stderr.count("More: jobvet report") == 1
+    report = slurm.report("r")
+    assert report["job"]["exit_status"] == 7 and "n[1-2]" in [group["hosts"] for group in report["groups"]]
+
+
+@pytest.mark.parametrize("form", ["outer", "inner"])
+def test_a_running_job_can_be_reported_and_says_that_it_was_cancelled(slurm, form):
+    result = shell(slurm, """
+        id=$(sbatch --parsable -N 2 -t 5 -o out script)
+        until_ 'jobvet report r 2>/dev/null | tr "\\n" " " | grep -q "2 ranks.*Slurm .* of *300 *s"'; jobvet report r
+        scancel $id; until_ '[ -z "$(squeue -h -j $id)" ] && ! pgrep jobvet >/dev/null'""", script=in_form(form, "srun", "sleep 600"))
+    assert "end not seen" in result.stdout and "still running" in result.stdout
+    job = slurm.report("r")["job"]
+    assert (job["slurm"]["ending"], job["slurm"]["requested"]["seconds"]) == ("cancelled", 300)
+    assert "cancelled in Slurm" in " ".join(slurm.text("r").split())
+
+
+@pytest.mark.parametrize("form", ["outer", "inner"])
+def test_a_rank_that_takes_its_siblings_cpu_is_no_foreign_load(slurm, form):
+    """These nodes share their CPUs, so each recorder sees the other's rank compete with its own."""
+    shell(slurm, in_form(form, "srun -N 2", "taskset -c 0 burn seconds=0.8"))
+    report = slurm.report("r")
+    assert [process["threads"][0]["cpus"] for process in report.processes("burn")] == ["0", "0"]
+    assert not [line for finding in report.findings("foreign-load") for line in finding["evidence"] if line.startswith("burn ")]
+
+
+def test_mpich_under_pmix_is_a_mismatch_in_the_inner_form_too(slurm):
+    report = slurm.record("burn-mpich-libgomp", "seconds=0", before=["srun", "-N", "2", "--mpi=pmix"])
+    assert "--mpi=pmi2" in report.finding("rank-count-mismatch")["fix"]["text"]
+
+
+def test_a_step_that_did_not_inherit_cpus_per_task_gets_the_option(slurm, two_cores):
+    allocation = ["salloc", "-Q", "-n", "1", "-c", "2"]
+    report = slurm.record("srun", "--cpu-bind=cores", "burn-libgomp", before=allocation, env={"OMP_NUM_THREADS": "2"})
+    finding = report.finding("threads-share-cpus")
+    assert finding["fix"]["command"] == ["srun", "-c", "2", "--cpu-bind=cores", "burn-libgomp"]
+    assert any("--cpus-per-task=2" in line for line in finding["evidence"])
+
+
+def test_scancel_and_the_time_limit_where_slurm_tracks_tasks_by_cgroup(guest):
+    """There, all that is left of a step is killed as soon as its tasks are gone."""
+    guest.env.update(SLURM_LAB_CGROUP="CgroupPlugin=cgroup/v2\nIgnoreSystemd=yes\nConstrainCores=yes",
+                     SLURM_LAB_CONF="ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup,task/affinity\nKillWait=300")
+    # An emulator may take any time to commit, so the tasks end only once the report has the ending.
+    result = shell(guest, f"""
+        mkdir /sys/fs/cgroup/system.slice
+        for group in /sys/fs/cgroup /sys/fs/cgroup/system.slice; do echo '+cpuset +cpu +memory +pids' >$group/cgroup.subtree_control; done
+        {LAB}/slurm-lab ./both""", both="""
+        ended() { jobvet report $1 --json 2>/dev/null | grep -q '"ending": "'; }
+        late=$(sbatch --parsable -w n1 -t 60 --wrap 'srun jobvet run -q -o late -- ./job late')
+        early=$(sbatch --parsable -w n1 --wrap 'exec jobvet run -q -o early -- ./job early')
+        until_ 'sleep 1; [ -e late.up -a -e early.up ]'
+        scontrol update JobId=$late EndTime=now; scancel $early
+        until_ 'sleep 1; ended early && ended late'; touch stop
+        until_ 'sleep 1; [ -z "$(squeue -h)" ]'""", job="trap : TERM; cat /proc/self/cgroup >$1.up; until [ -e stop ]; do sleep 1; done")
+    assert result.returncode == 0 and "/step_0/" in (guest.directory / "late.up").read_text(), result.stderr
+    assert [guest.report(name)["job"]["slurm"]["ending"] for name in ["early", "late"]] == ["cancelled", "time-limit"]
