@@ -95,6 +95,9 @@ def make_template(nodes: int, ranks: int) -> sqlite3.Connection:
     insert(db, "gauges", [dict(name=name, source="generated", flags=LEVEL, start_ns=0) for name in ["runnable_tasks", "node_total_bytes", "node_used_bytes"]])
     insert(db, "sites", [dict(object="/home/ada/solver", object_offset=0x1234, symbol="residual", file="solver.c", line=88)])
     every = f"0-{ranks - 1}"
+    settings = [("devices/system/cpu/online", None, every), ("devices/system/cpu/cpu#/cpufreq/scaling_governor", every, "performance"),
+                ("kernel/mm/transparent_hugepage/enabled", None, "[always] madvise never")]
+    insert(db, "settings", [dict(path=f"/sys/{path}", members=members, value=value) for path, members, value in settings])
     facts = dict(form="inner", command='["./solver"]', variables=variables, closed=1, allowed_cpus=every, start_cpus="0", kernel="6.1.0", preloaded=1,
                  mpi_timed=1, cpu_model="Generated CPU", ticks_per_second=SECOND)
     db.executemany("INSERT INTO raw_facts VALUES (?, ?)", facts.items())

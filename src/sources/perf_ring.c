@@ -1,6 +1,7 @@
 #include "sources/perf_ring.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -8,6 +9,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/sysroot.h"
 
 enum { LARGEST_RECORD = 1024 };
 
@@ -51,6 +53,19 @@ void perf_ring_close(struct perf_ring *ring)
     munmap(ring->page, ring->bytes);
     close(ring->fd);
     ring->page = NULL;
+}
+
+int64_t perf_time_ns(int64_t stamp)
+{
+    static int64_t offset_ns = INT64_MIN;
+    if (offset_ns == INT64_MIN) {
+        char *offsets = sysroot_read(&live_system, "/proc/self/timens_offsets");
+        char *end = starts_with(offsets, "monotonic") ? offsets + strlen("monotonic") : NULL;
+        offset_ns = end ? strtoll(end, &end, 10) * SECOND : 0;
+        offset_ns += end ? strtoll(end, NULL, 10) : 0;
+        free(offsets);
+    }
+    return stamp + offset_ns;
 }
 
 bool perf_ring_drain(struct perf_ring *ring,

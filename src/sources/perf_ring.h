@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct perf_ring {
     int fd;
@@ -22,6 +23,9 @@ int perf_open_in_group(struct perf_event_attr *attributes, int tid, int cpu, int
 int perf_ring_open(struct perf_ring *ring, struct perf_event_attr *attributes, int tid, int cpu,
                    size_t pages);
 void perf_ring_close(struct perf_ring *ring);
+
+/* A record's time on our CLOCK_MONOTONIC: the kernel's stamps ignore a time namespace. */
+int64_t perf_time_ns(int64_t stamp);
 
 /* Consume the records. Returns false if the ring was full, so that some may have been lost. */
 bool perf_ring_drain(struct perf_ring *ring,

@@ -52,7 +52,7 @@ static void take_record(const struct perf_event_header *record, void *data)
     struct switches *switches = data;
     if (record->type != PERF_RECORD_SWITCH)
         return;
-    int64_t time_ns = switches->last_record_ns = *(const int64_t *)(record + 1);
+    int64_t time_ns = switches->last_record_ns = perf_time_ns(*(const int64_t *)(record + 1));
     if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT) && switches->preempted_at_ns)
         history_add(&switches->history, switches->preempted_at_ns, time_ns);
     switches->preempted_at_ns = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? time_ns : 0;

@@ -274,7 +274,7 @@ static void take_record(const struct perf_event_header *record, void *data)
                               MIN(sample->size, record->size - (int64_t)sizeof(*sample))};
     for (enum point point = 0; point < POINTS; point++)
         if (cpu->formats[point].id == sample->id)
-            take_point(cpu, point, sample->time_ns, payload);
+            take_point(cpu, point, perf_time_ns(sample->time_ns), payload);
 }
 
 void tracepoints_poll(struct tracepoints *tracepoints)

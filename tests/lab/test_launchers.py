@@ -93,12 +93,18 @@ def test_files_on_the_nodes_own_disks_can_be_copied_together(cluster, form):
 
 
 LATE = """
-import time
+import os, subprocess, time
 from mpi4py import MPI
+rank = MPI.COMM_WORLD.rank
+if rank == 0:
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    rival = subprocess.Popen(["nice", "-n", "5", "sh", "-c", "while :; do :; done"])
 for call in range(1, 101):
-    if MPI.COMM_WORLD.rank == 1 and call in (60, 90):
+    if rank == 1 and call in (60, 90):
         time.sleep(0.4)
     MPI.COMM_WORLD.Barrier()
+if rank == 0:
+    rival.kill()
 """
 
 
@@ -106,13 +112,29 @@ for call in range(1, 101):
 def test_a_spike_is_followed_between_clocks_that_differ_by_seconds(cluster, form):
     cluster.env["CLOCK_STEP"] = "3600"
     (cluster.directory / "late.py").write_text(LATE)
-    # A waiter that other load keeps off its CPU would be the root of its own spike.
-    shell(cluster, in_form(form, LAUNCH["openmpi"] + " -n 2", "nice -n -20 python3 late.py"))
+    shell(cluster, in_form(form, LAUNCH["openmpi"] + " -n 2", "python3 late.py"))
     report = cluster.report("r")
     first, second = (node["monotonic_start_seconds"] for node in report["nodes"])
     assert second - first > 3000 > report["job"]["wall_seconds"]
-    roots = [spike["root"] for spike in report["spikes"] if spike["rank"] == 0 and spike["call"] in (60, 90)]
-    assert (1, "blocked", "call-number") in [(root["rank"], root["cause"], root["linked_by"]) for root in roots]
+    spikes = [spike for spike in report["spikes"] if spike["rank"] == 0 and spike["call"] in (60, 90) and spike["duration_ns"] > 3e8]
+    assert spikes
+    for spike in spikes:
+        root, queued_ns = spike["root"], spike["counters"]["run_queue_ns"]
+        # A waiter that other load keeps off its CPU is the root of its own spike.
+        assert (root["rank"], root["cause"], root["linked_by"]) == (1, "blocked", "call-number") or queued_ns > spike["duration_ns"] / 3
+        # perf stamps its records with the clock outside the namespace.
+        assert sum(part["ns"] for part in spike["parts"] if part["cause"] == "preempted") >= queued_ns / 2
+
+
+def test_an_audit_of_all_nodes_shows_which_is_tuned_differently(cluster):
+    cluster.env["NODES"] = "3"
+    # The nodes share a kernel, so one is only made to see another value.
+    shell(cluster, """
+        echo 1234 >value; $LAB_AGENT node2 mount --bind $PWD/value /proc/sys/vm/stat_interval
+        mpirun.mpich -hosts node1,node2,node3 -n 3 jobvet audit -o r""")
+    report = cluster.report("r")
+    assert [(group["hosts"], len(group["differences"])) for group in report["groups"]] == [("node[1,3]", 0), ("node2", 1)]
+    assert "1234" in report["groups"][1]["differences"][0] and report.finding("odd-node")["hosts"] == ["node2"]
 
 
 def test_of_three_nodes_the_one_with_other_threads_is_odd(cluster):

@@ -16,8 +16,14 @@ import nodes  # noqa: E402
 SLURM = {"SLURM_JOB_ID": "7", "SLURM_JOB_CPUS_PER_NODE": "8(x2),4", "SLURM_MEM_PER_CPU": "100"}
 
 
-def node(user, host, first_rank, size, bindings=("0", "1"), openmp=0, command=("./app",), wait=0.0, mpi_share=None, **more):
-    scene = Scene(user, list(command), host=host, form="inner", **more)
+def node(user, host, first_rank, size, bindings=("0", "1"), openmp=0, command=("./app",), wait=0.0, mpi_share=None, hertz=None, governor=None, form="inner", **more):
+    scene = Scene(user, list(command), host=host, form=form, **more)
+    if hertz:
+        scene.insert("samples", time_ns=0, kind="gauge", data=json.dumps([[1, hertz, 0, hertz]]))
+        scene.insert("gauges", name="cpufreq_hertz", source="cpufreq", flags=nodes.LEVEL, start_ns=0)
+    if governor:
+        scene.insert("settings", path="/sys/devices/system/cpu/online", value="0-7")
+        scene.insert("settings", path="/sys/devices/system/cpu/cpu#/cpufreq/scaling_governor", members="0-7", value=governor)
     for rank, cpus in enumerate(bindings, first_rank):
         process = scene.rank(rank, size, cpus, launcher="slurm", command=command, is_root=1, run=1 - wait, wait=wait)
         if mpi_share is not None:
@@ -89,6 +95,27 @@ def test_noise_is_odd_only_well_beyond_that_of_a_majority(user, count, usual, wa
     assert [(finding["severity"], finding["hosts"]) for finding in report.findings("odd-node")] == [(severity, ["n2"])] * bool(severity)
     assert all("--exclude=n2" in finding["fix"]["text"] for finding in report.findings("odd-node"))
     assert len(report["groups"]) == 1
+
+
+@pytest.mark.parametrize("hertz, odd", [(2000, True), (2400, False), (3000, False)])
+def test_a_node_with_a_slower_clock_is_odd(user, hertz, odd):
+    findings = cluster(user, {"n4": {"hertz": hertz * 10**6}}, hertz=2500 * 10**6).findings("odd-node")
+    assert [(finding["severity"], finding["evidence"]) for finding in findings] == [
+        ("warning", ["n4: its cores ran at 2.00 GHz, and those elsewhere at 2.50 GHz."])] * odd
+
+
+def test_a_node_that_is_tuned_differently_is_noted_but_stays_in_its_group(user):
+    report = cluster(user, {"n1": {"governor": "powersave"}}, governor="performance")
+    finding = report.finding("odd-node")
+    assert (finding["severity"], finding["evidence"], len(report["groups"])) == ("info", ["n1: cpu.governor: powersave, not performance."], 1)
+
+
+def test_an_audit_groups_nodes_by_their_tuning(user):
+    report = cluster(user, {"n2": {"governor": "powersave"}, "n5": {"governor": "powersave"}}, 5, bindings=(), form="audit", governor="performance")
+    assert groups(report) == [("n1", "n[1,3-4]", 3, []), ("n2", "n[2,5]", 2, ["cpu.governor: powersave, not performance"])]
+    assert report.finding("odd-node")["summary"] == "n[2,5] differ from the other 3 nodes in tuning"
+    result = user.run("jobvet", "report", "scene", "--fail-on", "warning")
+    assert result.returncode == 1 and "n[2,5]: 2 nodes like n2\n    cpu.governor: powersave, not performance" in result.stdout
 
 
 def test_past_64_nodes_only_the_exemplar_and_the_odd_node_are_in_detail(user):
