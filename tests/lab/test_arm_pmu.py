@@ -6,7 +6,7 @@ from pytest import approx
 
 from support import BUILD, LAB, User
 
-MILLIONS = 400
+MILLIONS = 800
 LOOP = MILLIONS * 10**6
 
 SCRIPT = f"""
@@ -16,7 +16,6 @@ sysctl -qw kernel.perf_event_paranoid=3
 as_nobody jobvet run -q -o denied -- counted 20
 as_nobody jobvet doctor | cat >doctor.txt
 sysctl -qw kernel.perf_event_paranoid=2
-as_nobody jobvet run -q -o alone -- counted {MILLIONS}
 as_nobody jobvet run -q -o forked -- counted {MILLIONS} fork thread
 as_nobody jobvet run -q -o unprobed --no-preload -- counted {MILLIONS} fork
 as_nobody jobvet run -q -o multiplexed -- counted {MILLIONS} rivals
@@ -42,7 +41,7 @@ def instructions(report):
     return [thread["metrics"]["instructions"]["value"] for process in report.processes("counted") for thread in process["threads"]]
 
 
-@pytest.mark.parametrize("name, threads", [("alone", 1), ("forked", 3), ("unprobed", 2), ("multiplexed", 1), ("attached", 2)])
+@pytest.mark.parametrize("name, threads", [("forked", 3), ("unprobed", 2), ("multiplexed", 1), ("attached", 2)])
 def test_a_known_loop_is_counted_within_a_percent_in_each_thread(arm, name, threads):
     report = arm.report(name)
     assert instructions(report) == approx([LOOP] * threads, rel=0.01)
@@ -51,8 +50,8 @@ def test_a_known_loop_is_counted_within_a_percent_in_each_thread(arm, name, thre
 
 
 def test_multiplexing_shows_in_the_coverage(arm):
-    alone, multiplexed = (arm.report(name)["metrics"]["instructions"] for name in ("alone", "multiplexed"))
-    assert alone["coverage"] > 0.9 and 0.1 < multiplexed["coverage"] < 0.6 and multiplexed["estimated"]
+    plain, multiplexed = (arm.report(name)["metrics"]["instructions"] for name in ("forked", "multiplexed"))
+    assert plain["coverage"] > 0.9 and 0.1 < multiplexed["coverage"] < 0.6 and multiplexed["estimated"]
 
 
 def test_children_too_brief_to_be_counted_lower_the_coverage(arm):

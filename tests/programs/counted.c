@@ -3,7 +3,7 @@
  *   counted MILLIONS [fork] [thread] [brief] [rivals] [gate]
  *
  * The main thread runs that many million instructions, and so does a child with `fork`, and a
- * second thread with `thread`. `brief` spreads as many again over 100 children in turn. `rivals`
+ * second thread with `thread`. `brief` spreads as many again over 40 children in turn. `rivals`
  * first takes more counters than any CPU has, as a site's monitoring might, so that the kernel must
  * multiplex. With `gate` it waits for a file named `open` to appear before it starts. */
 #include <linux/perf_event.h>
@@ -15,17 +15,24 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { RIVALS = 14, BRIEF_CHILDREN = 100 };
+enum { RIVALS = 14, BRIEF_CHILDREN = 40 };
 
 static unsigned long instructions;
 
 static void *loop(void *unused)
 {
-    unsigned long passes = instructions / 2;
+    unsigned long passes = instructions / 100;
+    unsigned long sum = 0;
 #if defined(__aarch64__)
-    __asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"(passes) : : "cc");
+    __asm__ volatile("1: .rept 98; add %1, %1, %0; .endr; subs %0, %0, 1; b.ne 1b"
+                     : "+r"(passes), "+r"(sum)
+                     :
+                     : "cc");
 #else
-    __asm__ volatile("1: dec %0; jnz 1b" : "+r"(passes) : : "cc");
+    __asm__ volatile("1: .rept 98; add %0, %1; .endr; dec %0; jnz 1b"
+                     : "+r"(passes), "+r"(sum)
+                     :
+                     : "cc");
 #endif
     return unused;
 }

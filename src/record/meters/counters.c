@@ -51,7 +51,7 @@ struct gauge_set {
 };
 
 struct counted_thread {
-    int64_t process, id, cpu, run_ns, seen_ns;
+    int64_t process, id, cpu, run_ns, seen_ns, head_start_ns;
     struct bank *banks[THREAD_TOPICS];
     struct gauge_set gauges;
 };
@@ -149,14 +149,18 @@ static bool may_open(struct counters *counters, const struct counted_thread *thr
 
 /* Without the probe a thread's last moments are missing from its CPU time, which then no longer
  * shows how much came before the events did. */
-static void note_head_start(struct counters *counters, const struct counted_thread *thread)
+static void note_head_start(struct counters *counters, struct counted_thread *thread,
+                            int64_t until_ns)
 {
+    if (until_ns <= thread->head_start_ns)
+        return;
     struct gauge *gauge =
         gauge_create(counters->setup->gauges, &(struct gauge_spec){.name = "before_counters_ns",
                                                                    .source = "schedstat",
                                                                    .process = thread->process,
                                                                    .thread = thread->id});
-    gauge_add(gauge, thread->run_ns, 1);
+    gauge_add(gauge, until_ns - thread->head_start_ns, 1);
+    thread->head_start_ns = until_ns;
     gauge_end(gauge);
 }
 
@@ -172,8 +176,7 @@ static void start_counting(struct counters *counters, const struct tracked_threa
                                       .run_ns = tracked->values[THREAD_RUN_NS],
                                       .seen_ns = gauges_time(counters->setup->gauges)};
     map_put(&counters->threads, thread->id, thread);
-    if (thread->run_ns > 0)
-        note_head_start(counters, thread);
+    note_head_start(counters, thread, thread->run_ns);
     for (enum topic topic = 0; topic < THREAD_TOPICS; topic++) {
         const struct bank_plan *plan = counters->plans[topic];
         if (!plan || !may_open(counters, thread, topic))
@@ -249,6 +252,9 @@ static void read_thread(struct counters *counters, struct counted_thread *thread
         if (!thread->banks[topic])
             continue;
         enum bank_result result = bank_read(thread->banks[topic], &counted);
+        /* Opened on a letter, between samples, its CPU time was not known. */
+        if (result == BANK_COUNTED && topic == TOPIC_CYCLES && !thread->gauges.at[0])
+            note_head_start(counters, thread, thread->run_ns - llround(counted.enabled_ns));
         if (result == BANK_COUNTED)
             add_counts(counters, thread, topic, &counted);
         else if (result == BANK_LOST)
@@ -283,9 +289,10 @@ static void follow(struct counters *counters, const struct tracked_thread *track
     if (tracked->gone || tracked->process->gone)
         return;
     thread->seen_ns = gauges_time(counters->setup->gauges);
-    if (run_ns != thread->run_ns)
-        read_thread(counters, thread);
+    if (run_ns == thread->run_ns)
+        return;
     thread->run_ns = run_ns;
+    read_thread(counters, thread);
 }
 
 static void sample(void *state)
