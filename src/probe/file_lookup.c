@@ -122,9 +122,9 @@ void directory_changed(void)
     directory_changes++;
 }
 
-unsigned volume_of_path(const char *path)
+unsigned volume_of_path(int directory, const char *path)
 {
-    return ask_kernel(AT_FDCWD, path);
+    return ask_kernel(directory, path ? path : "");
 }
 
 /* The length of what comes before the last slash in the first `length` bytes; 1 for the root. */

@@ -6,6 +6,7 @@ enum { VOLUMES = 256 };
 static struct volume {
     _Atomic uint32_t device;
     _Atomic uint16_t slot; /* 0: none yet */
+    atomic_bool mount_wanted;
 } volumes[VOLUMES];
 
 static _Atomic uint32_t mounts[VOLUMES];
@@ -24,6 +25,14 @@ unsigned volume_of_device(uint32_t device, uint32_t mount)
     }
     volumes[VOLUMES - 1].device = FILE_DEVICE_OTHER;
     return VOLUMES - 1;
+}
+
+bool volume_wants_mount(unsigned volume)
+{
+    if (volume < VOLUME_FIRST || mounts[volume] || volumes[volume].mount_wanted)
+        return false;
+    volumes[volume].mount_wanted = true;
+    return true;
 }
 
 static unsigned common_slot(struct file_table *table, uint32_t device)

@@ -6,30 +6,43 @@
 
 #include "probe/files.h"
 
-static unsigned volume_of_stat(long address)
+struct answer {
+    uint32_t mode, major, minor;
+};
+
+static struct answer read_stat(long address)
 {
     const struct stat *status = (const struct stat *)address;
-    return volume_of_status(status->st_mode, major(status->st_dev), minor(status->st_dev), 0);
+    return (struct answer){status->st_mode, major(status->st_dev), minor(status->st_dev)};
 }
 
-static unsigned volume_of_statx(long address)
+static struct answer read_statx(long address)
 {
     const struct statx *status = (const struct statx *)address;
-    return volume_of_status(status->stx_mask & STATX_TYPE ? status->stx_mode : S_IFREG,
-                            status->stx_dev_major, status->stx_dev_minor, 0);
+    return (struct answer){status->stx_mask & STATX_TYPE ? status->stx_mode : S_IFLNK,
+                           status->stx_dev_major, status->stx_dev_minor};
 }
 
-/* The answer names the device, so a call that succeeds costs no other. */
+/* The answer names the device. Only its mount takes another call, once; and not for a link, which
+ * the program may have had its reasons not to follow. */
+static unsigned volume_of_answer(struct answer answer, int directory, const char *path)
+{
+    unsigned volume = volume_of_status(answer.mode, answer.major, answer.minor, 0);
+    if (!S_ISLNK(answer.mode) && volume_wants_mount(volume))
+        volume_of_path(directory, path);
+    return volume;
+}
+
 static long asking(const struct file_call *call, long directory, long path, long answer,
-                   unsigned (*volume_of_answer)(long))
+                   struct answer (*read_answer)(long))
 {
     uint64_t start = read_ticks();
     int result = (int)call_real(call);
     uint64_t ticks = ticks_since(start);
-    files_count_metadata(FILE_STATS,
-                         result == 0 ? volume_of_answer(answer)
-                                     : volume_of_failure((int)directory, (const char *)path),
-                         ticks, result != 0);
+    unsigned volume =
+        result == 0 ? volume_of_answer(read_answer(answer), (int)directory, (const char *)path)
+                    : volume_of_failure((int)directory, (const char *)path);
+    files_count_metadata(FILE_STATS, volume, ticks, result != 0);
     return result;
 }
 
@@ -50,9 +63,9 @@ static long stat_by_kernel(long directory, long path, long answer, long flags)
         return stat_by_kernel(directory, (long)(path), answer, flags);                             \
     }                                                                                              \
     FILE_WRAPPER_OR(name, name##_fallback,                                                         \
-                    asking(&call, directory, (long)(path), answer, volume_of_stat))                \
+                    asking(&call, directory, (long)(path), answer, read_stat))                     \
     FILE_WRAPPER_OR(name##64, name##_fallback,                                                     \
-                    asking(&call, directory, (long)(path), answer, volume_of_stat))
+                    asking(&call, directory, (long)(path), answer, read_stat))
 
 /* A negative descriptor must not be taken for AT_FDCWD. */
 #define DESCRIPTOR(word) ((int)(word) < 0 ? -1 : (int)(word))
@@ -67,16 +80,15 @@ STAT_WRAPPERS(fstatat, a, b, c, d)
     {                                                                                              \
         return plain##_fallback(b, c, d, e, f, a);                                                 \
     }                                                                                              \
-    FILE_WRAPPER_OR(name, name##_fallback, asking(&call, directory, path, answer, volume_of_stat)) \
-    FILE_WRAPPER_OR(name##64, name##_fallback,                                                     \
-                    asking(&call, directory, path, answer, volume_of_stat))
+    FILE_WRAPPER_OR(name, name##_fallback, asking(&call, directory, path, answer, read_stat))      \
+    FILE_WRAPPER_OR(name##64, name##_fallback, asking(&call, directory, path, answer, read_stat))
 
 VERSIONED_STAT_WRAPPERS(__xstat, stat, AT_FDCWD, b, c)
 VERSIONED_STAT_WRAPPERS(__lxstat, lstat, AT_FDCWD, b, c)
 VERSIONED_STAT_WRAPPERS(__fxstat, fstat, b, 0, c)
 VERSIONED_STAT_WRAPPERS(__fxstatat, fstatat, b, c, d)
 
-FILE_WRAPPER(statx, asking(&call, a, b, e, volume_of_statx))
+FILE_WRAPPER(statx, asking(&call, a, b, e, read_statx))
 
 static long asking_file_system(const struct file_call *call, bool by_path)
 {
@@ -85,7 +97,7 @@ static long asking_file_system(const struct file_call *call, bool by_path)
     uint64_t ticks = ticks_since(start);
     if (result == 0)
         files_count_metadata(FILE_STATFS,
-                             by_path ? volume_of_path((const char *)call->word[0])
+                             by_path ? volume_of_path(AT_FDCWD, (const char *)call->word[0])
                                      : volume_of_descriptor((int)call->word[0]),
                              ticks, false);
     return result;

@@ -21,6 +21,9 @@ enum { VOLUME_UNKNOWN, VOLUME_NONE, VOLUME_FIRST };
 /* `mount` may be 0. */
 unsigned volume_of_device(uint32_t device, uint32_t mount);
 
+/* True once for a volume whose mount is not known. */
+bool volume_wants_mount(unsigned volume);
+
 /* The counts to add to, or NULL for what is no file system. */
 _Atomic uint64_t *volume_counts(unsigned volume);
 
@@ -33,7 +36,7 @@ static inline void count_add(_Atomic uint64_t *counts, enum file_count which, ui
 
 unsigned volume_of_status(uint32_t mode, uint32_t major, uint32_t minor, uint32_t mount);
 unsigned volume_of_descriptor(int fd);
-unsigned volume_of_path(const char *path);
+unsigned volume_of_path(int directory, const char *path);
 
 /* Where looking `path` up ended, for a call that has just failed and set errno. */
 unsigned volume_of_failure(int directory, const char *path);

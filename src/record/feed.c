@@ -63,7 +63,7 @@ static struct fed_gauge *gauge_for(struct feed *feed, const struct reading *read
                                                        (reading->is_estimate ? GAUGE_ESTIMATE : 0) |
                                                        (reading->is_apart ? GAUGE_APART : 0),
                                           });
-    if (reading->from_zero && feed->passes > 1)
+    if (reading->from_zero && feed->passes != 1)
         gauge_backdate(fed->gauge, feed->passed_ns);
     return fed;
 }
@@ -118,7 +118,10 @@ static void hold_places(struct feed *feed, const char *reason)
     struct words names = {0};
     words_add_split(&names, feed->spec->names, " ");
     words_each (name, &names)
-        gauge_miss(gauge_for(feed, &(struct reading){.name = *name, .source = "sysfs"}, 0)->gauge,
+        gauge_miss(gauge_for(feed,
+                             &(struct reading){.name = *name, .source = "sysfs", .from_zero = true},
+                             0)
+                       ->gauge,
                    reason);
     words_clear(&names);
 }
@@ -173,7 +176,8 @@ void *feeds_create(const struct meter_setup *setup, const struct feed_spec *spec
         if (spec->exists && !spec->exists(setup->root))
             continue;
         struct feed *feed = pool_add(pool, &feeds->all);
-        *feed = (struct feed){.spec = spec, .setup = setup};
+        *feed =
+            (struct feed){.spec = spec, .setup = setup, .passed_ns = gauges_time(setup->gauges)};
         if (!spec->driver) {
             feed->readings = readings_create(pool);
             sample(feed); /* The job is starting, and the baseline must come first. */

@@ -57,7 +57,7 @@ def test_what_a_gpu_does_not_support_is_not_zero(nvidia):
 
 
 def test_ranks_on_one_gpu_are_found_and_the_fix_spreads_them(nvidia):
-    job = PASSES + "echo $$ >>gpu${CUDA_VISIBLE_DEVICES:-0}; wait_for ${PASSES:-11}"
+    job = PASSES + "echo >>here; until [ $(wc -l <here) -ge 2 ]; do sleep 0.1; done; echo $$ >>gpu${CUDA_VISIBLE_DEVICES:-0}; wait_for ${PASSES:-11}"
     finding = record_fast(nvidia, "mpirun.mpich", "-n", "2", "sh", "-c", job).finding("gpu-shared")
     assert (finding["severity"], finding["ranks"], finding["gpus"]) == ("warning", [0, 1], [FIRST])
     nvidia.env["PASSES"] = "2"
@@ -124,7 +124,8 @@ def test_fabric_counters_rise_and_a_reset_or_full_one_gives_a_gap(user, tree):
 def test_a_disk_that_wakes_up_just_before_the_end_counts_from_zero(user, tree):
     put(tree, **{"proc/diskstats": "8 0 sda 0 0 0 0 0 0 0 0 0 0 0"})
     tree.joinpath("proc").chmod(0o777)
-    job = "until jobvet report recording1 >/dev/null 2>&1; do sleep 0.05; done; echo 8 0 sda 0 0 0 0 1 0 8 0 0 1 0 >root/proc/new; mv -f root/proc/new root/proc/diskstats"
+    job = "until jobvet report recording1 >/dev/null 2>&1; do sleep 0.05; done; "
+    job += "echo 8 0 sda 0 0 0 0 1 0 8 0 0 1 0 >root/proc/new; mv -f root/proc/new root/proc/diskstats"
     report = user.record("sh", "-c", job, options=["--interval", "600"])
     assert report.metric("disk_write_bytes") == 4096 and parts(report["nodes"][0], "disk")["sda"]["disk_busy_share"] < 1
 
@@ -133,7 +134,8 @@ def test_a_fabric_that_hangs_and_a_forbidden_lustre_cost_only_their_own_figures(
     counters = tree / "sys/class/infiniband/mlx5_0/ports/1/counters"
     counters.mkdir(parents=True)
     os.mkfifo(counters / "port_rcv_data")
-    put(tree, **{"proc/net/dev": "eth0: 1 2 0 0 0 0 0 0 3 4 0 0 0 0 0 0", "sys/fs/lustre/version": "2.15", "proc/self/mountinfo": "2 0 9:8 / /work rw - lustre 192.0.2.1@o2ib:/work rw",
+    put(tree, **{"proc/net/dev": "eth0: 1 2 0 0 0 0 0 0 3 4 0 0 0 0 0 0",
+                 "sys/fs/lustre/version": "2.15", "proc/self/mountinfo": "2 0 9:8 / /work rw - lustre 192.0.2.1@o2ib:/work rw",
                  "sys/kernel/debug/lustre/llite/work-ffff/stats": "open 7 samples [usec] 1 2 3"})
     (tree / "sys/kernel/debug").chmod(0)
     report = user.record("files", "plain")

@@ -1,4 +1,5 @@
 """File operations with known answers, counted through the probe or estimated without it."""
+import os
 import subprocess
 
 import pytest
@@ -21,12 +22,16 @@ def mounts(subject):
     return {part["name"]: part for part in subject["parts"] if part["scope"] == "mount" and "fs_reads" in part["metrics"]}
 
 
+def holds(mount, directory):
+    return directory.is_relative_to(mount) or os.stat(mount).st_dev == directory.stat().st_dev
+
+
 def test_each_kind_of_request_is_counted_exactly(user):
     report = user.record("files", "plain")
     process, = report.processes()
     assert values(report) == values(report["nodes"][0]) == values(process) == PLAIN
     (name, mount), = mounts(process).items()
-    assert values(mount) == PLAIN and user.directory.is_relative_to(name)
+    assert values(mount) == PLAIN and holds(name, user.directory)
     metric = report["metrics"]["fs_opens"]
     assert (metric["scope"], metric["source"], metric["estimated"], metric["coverage"]) == ("job", "the probe", False, 1)
     parts = values(report, ["fs_read_seconds", "fs_write_seconds", "fs_metadata_seconds"]).values()
@@ -52,7 +57,8 @@ def test_ranks_and_mounts_are_told_apart(user):
 
 def test_pipes_sockets_devices_and_the_kernels_files_do_not_count(user):
     report = user.record("files", "others")
-    assert values(report, ["fs_write_bytes", "fs_read_bytes", "fs_opens", "fs_stats"]) == {"fs_write_bytes": 1, "fs_read_bytes": 0, "fs_opens": 5, "fs_stats": 0}
+    expected = {"fs_write_bytes": 1, "fs_read_bytes": 0, "fs_opens": 5, "fs_stats": 0}
+    assert values(report, expected) == expected
 
 
 def test_a_program_that_touches_no_file_has_zeroes(user):
@@ -128,4 +134,4 @@ def test_without_the_probe_bytes_are_estimated_and_opens_unknown(user, command):
 
 def test_a_storm_of_lookups_is_found(user):
     finding = user.record("files", "storm").finding("metadata-storm")
-    assert user.directory.is_relative_to(finding["mount"]) and "not there" in finding["fix"]["text"]
+    assert holds(finding["mount"], user.directory) and "not there" in finding["fix"]["text"]

@@ -290,9 +290,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"plain", plain},     {"streams", streams}, {"others", others}, {"family", family},
-                 {"spawn", spawn},     {"crowd", crowd},     {"results", results},
-                 {"sandbox", sandbox}, {"storm", storm},     {"linger", linger}, {"brood", brood}};
+    } modes[] = {{"plain", plain}, {"streams", streams}, {"others", others},   {"family", family},
+                 {"spawn", spawn}, {"crowd", crowd},     {"results", results}, {"sandbox", sandbox},
+                 {"storm", storm}, {"linger", linger},   {"brood", brood}};
     CHECK(argc > 1 && (argc == 2 || chdir(argv[2]) == 0));
     for (size_t i = 0; i < sizeof(modes) / sizeof(modes[0]); i++) {
         if (strcmp(argv[1], modes[i].name) == 0) {
