@@ -1,6 +1,7 @@
 /* Each node's checks; and what is different about a recording that has audits and no job. */
 #include "analysis/audit/tuning.h"
 #include "analysis/document/section.h"
+#include "base/hostlist.h"
 
 struct auditing {
     bool has_job, unfinished;
@@ -27,10 +28,24 @@ static void add_node(void *state, const struct visit *visit)
         json_put(visit->node, "audit", audit);
 }
 
+/* Other findings name their hosts through their processes. */
+static void name_hosts(json_t *finding)
+{
+    struct pool *pool = pool_create();
+    struct words *hosts = pool_words(pool);
+    json_to_words(json_object_get(finding, "hosts"), hosts);
+    json_array_append_new(json_object_get(finding, "evidence"),
+                          json_text(pool_printf(pool, "On %s.", hostlist_phrase(pool, hosts))));
+    pool_destroy(pool);
+}
+
 static void finish(void *state, json_t *report)
 {
     const struct auditing *auditing = state;
     json_t *job = json_object_get(report, "job");
+    json_each (finding, json_object_get(report, "findings"))
+        if (same(json_get_text(finding, "id"), "node-setting") && json_array_size(json_object_get(job, "hosts")) > 1)
+            name_hosts(finding);
     json_put(job, "audit_only", json_boolean(!auditing->has_job));
     if (auditing->has_job)
         return;

@@ -38,7 +38,12 @@ static int load(struct export *export, struct text *bytes)
 /* PowerShell's `>` writes UTF-16 with a byte order mark. NULL on failure. */
 static const char *decode(struct export *export, struct text bytes)
 {
-    if (!starts_with(bytes.at, "\xff\xfe") && !starts_with(bytes.at, "\xfe\xff"))
+    bool is_utf16 = starts_with(bytes.at, "\xff\xfe") || starts_with(bytes.at, "\xfe\xff");
+    if (!is_utf16 && strlen(bytes.at) < bytes.length) {
+        error_set(export->error, "%s is not valid JSON: it has NUL bytes. Save it as UTF-8", export->file);
+        return NULL;
+    }
+    if (!is_utf16)
         return pool_take(export->pool,
                          utf8_repair(bytes.at + (starts_with(bytes.at, "\xef\xbb\xbf") ? 3 : 0)));
     size_t room = bytes.length * 2;

@@ -100,7 +100,7 @@ const struct check check_cpu_cstates = {
     .why = "A core in a deep state takes this long to wake, and has cold caches. Its sleep does "
            "leave more turbo to the others.",
     .advice = "Write 1 to the states' disable files, or disable C-states in the BIOS.",
-    .latency = {RESULT_WARN, "nothing deeper than C1"},
+    .latency = {RESULT_WARN, "at most C1"},
     .throughput = {RESULT_INFO, NULL},
     .flags = CHECK_EACH_CPU,
     .judge = judge_cstates,

@@ -74,7 +74,7 @@ static void judge_rt_throttle(struct audit *audit)
         runtime_us < 0 || runtime_us == peek_number(audit, KERNEL "sched_rt_period_us");
     bool wants_unlimited = for_latency(audit) && cpus_count(audit->isolated);
     struct outcome *outcome =
-        judge(audit, unlimited == wants_unlimited, "%lld", (long long)runtime_us);
+        judge(audit, wants_unlimited ? unlimited : runtime_us >= 0, "%lld", (long long)runtime_us);
     outcome->wanted =
         wants_unlimited ? "-1, if SCHED_FIFO threads spin on the isolated CPUs" : "950000";
     outcome->fix =
