@@ -1,11 +1,14 @@
 """The audit of public captures of real machines."""
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
 
 from sysroots import audit
+
+pytestmark = pytest.mark.usefixtures("in_memory")
 
 # Large parts of the captures that the audit does not read.
 UNREAD = ["cache", "acpi_cppc", "memory[0-9]*", "block", "hugepages", "hotplug", "queues", "above", "below", "desc", "residency", "time", "usage", "rejected"]
@@ -55,6 +58,7 @@ def test_every_other_capture_is_audited(user, test_data):
         for root in roots:
             audits[root.name] = found = audit(user, "--sysroot", root, "--profile", "latency")
             assert len({check["id"] for check in found["checks"]}) == 58
+        shutil.rmtree(user.directory / archive.name)
     assert not re.search("intel|msr", json.dumps(audits["128arm-2pa2n8cluster4co"]), re.I)
     assert audits["procfs"].says("net.link", "mlx5_0") == ("warn", "25 Gb/sec (1X EDR)")
     assert audits["32em64t-2n8c+1mic"].says("pci.mps", "mlx4_0")[1] == "256 B"

@@ -6,6 +6,8 @@ import pytest
 from scenes import SECOND, Scene
 from sysroots import CPU, Machine
 
+pytestmark = pytest.mark.usefixtures("in_memory")
+
 
 def scene_on(machine, **job):
     """A synthetic job on a machine's settings, as the real code stores them."""
@@ -24,7 +26,8 @@ def mentioned(report):
 
 def test_settings_that_did_not_matter_are_in_the_json_only(user):
     machine = Machine(user).each_cpu({"cpufreq/scaling_governor": "powersave", "cpuidle/state3/disable": 0}).write({"sys/kernel/mm/ksm/run": 1})
-    machine.card(link=(8, 4)), machine.each_cpu({"cpufreq/scaling_max_freq": 1000000}, [0])
+    machine.card(link=(8, 4))
+    machine.each_cpu({"cpufreq/scaling_max_freq": 1000000}, [0])
     report = scene_on(machine).report()
     assert report.ids() == set() and "governor" not in user.text("scene")
     warned = {check["id"] for check in report["nodes"][0]["audit"]["checks"] if check["result"] == "warn"}
@@ -53,7 +56,8 @@ def test_a_cards_link_bears_on_a_job_that_used_it(user, port, rate, expected):
     machine = Machine(user)
     machine.card(link=(16, 4), mtu=1500)
     scene = scene_on(machine)
-    scene.gauge("net_tx_bytes", rate, scope="nic", part=port)
+    gauge = scene.insert("gauges", name="net_tx_bytes", source="synthetic", scope="nic", part=port, flags=0, start_ns=0, end_ns=scene.end)
+    scene.counters.append(("gauge", gauge, [rate]))
     assert set(mentioned(scene.report())) == expected
 
 

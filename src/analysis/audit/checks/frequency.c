@@ -23,7 +23,9 @@ static void judge_driver(struct audit *audit)
     if (!driver)
         return;
     bool generic = same(driver, "acpi-cpufreq");
-    if (audit->vendor != VENDOR_INTEL) {
+    if (audit->vendor == VENDOR_UNKNOWN) {
+        tell(audit, RESULT_INFO, "%s", driver)->wanted = NULL;
+    } else if (audit->vendor != VENDOR_INTEL) {
         bool has_own = generic && has_cpu_flag(audit, "cppc");
         struct outcome *outcome = tell(audit, has_own ? RESULT_INFO : RESULT_OK, "%s", driver);
         outcome->wanted = has_own ? "amd-pstate-epp" : driver;
