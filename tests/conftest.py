@@ -33,6 +33,16 @@ def user(area, prefix):
 
 
 @pytest.fixture
+def in_memory(user):
+    """For tests that make thousands of small files, which some disks take minutes to remove."""
+    roomy = os.access("/dev/shm", os.W_OK) and shutil.disk_usage("/dev/shm").free > 1 << 30
+    user.directory = pathlib.Path(tempfile.mkdtemp(prefix="test-files-", dir="/dev/shm" if roomy else user.directory))
+    user.directory.chmod(0o777)
+    yield
+    shutil.rmtree(user.directory, ignore_errors=True)
+
+
+@pytest.fixture
 def two_cores():
     """The staged conflicts, and their fixes, are sized for CPUs 0 and 1 and nothing else."""
     siblings = pathlib.Path("/sys/devices/system/cpu/cpu0/topology/thread_siblings_list")

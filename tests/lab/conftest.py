@@ -40,7 +40,8 @@ def guest(area, prefix, request):
     directory = area / f"guest-{request.module.__name__}"
     directory.mkdir()
     directory.chmod(0o777)
-    machine = subprocess.Popen([LAB / "guest", "--append", "isolcpus=6,7", "--timeout", "1200", "--", "bash", "-c", SERVER], cwd=directory)
+    options = getattr(request.module, "GUEST_OPTIONS", [])
+    machine = subprocess.Popen([LAB / "guest", "--append", "isolcpus=6,7", *options, "--timeout", "1200", "--", "bash", "-c", SERVER], cwd=directory)
     guest = Guest(prefix, directory)
     # Looking for network hardware takes an emulator many seconds.
     guest.env.update(OMPI_MCA_btl="self,vader", OMPI_MCA_pml="ob1", OMPI_MCA_osc="sm", HWLOC_PLUGINS_PATH="/nonexistent", UCX_TLS="self,posix")

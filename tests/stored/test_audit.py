@@ -52,7 +52,7 @@ def detune(machine):
                    "sys/fs/cgroup/job/cpu.max": "50000 100000", "sys/fs/cgroup/job/step/cpu.max": "max 100000",
                    "jobvet/net/eth2/modes": "supported 200000\nadvertised 200000\ncommon 200000\nautoneg 1",
                    "jobvet/net/eth2/coalescing": "adaptive-rx 0\nrx-usecs 8", "sys/bus/nd/devices/nmem0/state": "active"})
-    machine.write({f"sys/firmware/dmi/entries/17-{slot}/raw": dimm(65536 * (slot < 3), speed=2933) for slot in range(8)})
+    machine.write({f"sys/firmware/dmi/entries/17-{slot}/raw": dimm(65536 * (slot < 2), speed=2933) for slot in range(8)})
     machine.write({"kernel/numa_balancing": 1, "kernel/nmi_watchdog": 1, "vm/zone_reclaim_mode": 1, "vm/dirty_ratio": 20, "vm/min_free_kbytes": 67584,
                    "vm/stat_interval": 1, "net/core/busy_read": 0}, "proc/sys")
     return machine
@@ -73,7 +73,7 @@ DETUNED = [
     ("pmem.mode", "", None, "unknown", "unknown"), ("mem.thp", "", "always", "info", "ok"), ("mem.numa_balancing", "", "1", "info", "info"),
     ("mem.zone_reclaim", "", "1", "info", "info"), ("mem.swap", "", "swappiness 60", "warn", "warn"), ("mem.ksm", "", "1", "warn", "warn"),
     ("mem.dirty", "vm.dirty_ratio", "20 %", "warn", "info"), ("mem.min_free", "", "67584", "info", "info"),
-    ("mem.dimms", "modules", "3 of 8 slots filled, 2933 MT/s of a rated 3200", "warn", "warn"),
+    ("mem.dimms", "modules", "2 of 8 slots filled, 2933 MT/s of a rated 3200", "warn", "warn"),
     ("mem.dimms", "NUMA", "from 45.8 GiB to 61.0 GiB", "warn", "warn"), ("mem.memlock", "", "64.0 KiB", "warn", "warn"),
     ("os.isolation", "", "CPUs 2-3", "ok", "info"), ("os.nohz_full", "", "none", "warn", "info"), ("os.rcu_nocbs", "", "CPU 3", "warn", "ok"),
     ("os.workqueue", "", "CPUs 0-3", "warn", "ok"), ("os.watchdog", "", "1", "warn", "info"), ("os.timers", "stat_interval", "1", "warn", "ok"),

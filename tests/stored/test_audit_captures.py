@@ -61,4 +61,4 @@ def test_every_other_capture_is_audited(user, test_data):
         shutil.rmtree(user.directory / archive.name)
     assert not re.search("intel|msr", json.dumps(audits["128arm-2pa2n8cluster4co"]), re.I)
     assert audits["procfs"].says("net.link", "mlx5_0") == ("warn", "25 Gb/sec (1X EDR)")
-    assert audits["32em64t-2n8c+1mic"].says("pci.mps", "mlx4_0")[1] == "256 B"
+    assert audits["32em64t-2n8c+1mic"].says("mem.dimms", "modules") == ("info", "8 of 24 slots filled, 1600 MT/s")

@@ -208,10 +208,11 @@ static void judge_modules(struct audit *audit, const char *lines)
             speed = own_speed;
         }
     }
-    /* Boards have one or two slots a channel, so with under half in use some channel is empty. A
+    /* A channel has up to three slots, so only with under a third in use is one surely empty. A
      * lower speed or mixed sizes may be the processor's limit, or persistent memory. */
-    bool empty_channels = (size_t)modules * 2 < slots->count;
-    bool plain = cpus_count(sizes) == 1 && speed >= rated;
+    bool empty_channels = (size_t)modules * 3 < slots->count;
+    bool all_or_half = (size_t)modules == slots->count || (size_t)modules * 2 == slots->count;
+    bool plain = all_or_half && cpus_count(sizes) == 1 && speed >= rated;
     tell(audit,
          empty_channels ? RESULT_WARN
          : plain        ? RESULT_OK
