@@ -10,12 +10,15 @@
 #include "protocol/ticket.h"
 #include "record/directory.h"
 
-static int print_verdict(const char *directory)
+static int print_verdict(const char *directory, bool on_other_nodes)
 {
     struct error error;
     json_t *report = report_create(directory, &(struct report_options){0}, &error);
     if (!report) {
-        complain("%s", error.text);
+        complain("%s%s", error.text,
+                 on_other_nodes ? ". If the job's nodes do not share that directory, their files "
+                                  "are on their own disks"
+                                : "");
         return EXIT_BAD_INPUT;
     }
     struct page page = page_open(stdout);
@@ -70,11 +73,12 @@ static int record(struct pool *pool, struct watch *watch, const char *named, int
     await_end(watch, directory, duration_ns, quiet);
     bool troubled = watch_finish(watch);
     if (!watch->commits) {
-        watch_remove_directory(directory, false);
+        if (!named)
+            watch_remove_directory(directory, false);
         complain("nothing was recorded");
         return EXIT_BAD_INPUT;
     }
-    int status = quiet ? 0 : print_verdict(directory);
+    int status = quiet ? 0 : print_verdict(directory, watch->nodes);
     return troubled && !watch->nodes ? EXIT_BAD_INPUT : status;
 }
 

@@ -12,7 +12,7 @@
 
 #include "base/words.h"
 
-enum { FIRST_COLOUR_CODE = 30, COLOUR_CODES = 8, SIDE_STEP = 8, WIDEST = 120 };
+enum { FIRST_COLOUR_CODE = 30, COLOUR_CODES = 8, SIDE_STEP = 8, WIDEST = 100 };
 
 struct screen {
     SCREEN *terminal;
@@ -60,13 +60,11 @@ void screen_close(struct screen *screen)
 static const char *take_style(const struct screen *screen, const char *codes)
 {
     for (char *end;; codes = end + 1) {
-        long code = strtol(codes, &end, 10) - FIRST_COLOUR_CODE;
-        if (code < 0)
-            attrset(code + FIRST_COLOUR_CODE == 1 ? A_BOLD
-                    : code + FIRST_COLOUR_CODE    ? A_DIM
-                                                  : A_NORMAL);
-        else if (screen->colour && code < COLOUR_CODES)
-            attron(COLOR_PAIR(code));
+        long code = strtol(codes, &end, 10);
+        if (code < FIRST_COLOUR_CODE)
+            attrset(code == 1 ? A_BOLD : code == 2 ? A_DIM : A_NORMAL);
+        else if (screen->colour)
+            attron(COLOR_PAIR((code - FIRST_COLOUR_CODE) % COLOUR_CODES));
         if (*end != ';')
             return end + (*end != '\0');
     }

@@ -24,7 +24,7 @@ static void note_termination(int signal_number)
     terminated = signal_number;
 }
 
-/* What is asked for is the state in which the job was found, not how it was launched. */
+/* The facts that a supervisor's message would have given. */
 static void describe(const struct attachment *attachment, struct job *job, int pid)
 {
     job_observe(job, job_time(job, monotonic_ns()), 1);

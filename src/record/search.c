@@ -17,6 +17,7 @@ enum { BUSY_SHARE = 20 };
 struct acquaintance {
     uint64_t inode;
     bool may_belong;
+    bool is_settled; /* it has been seen twice */
     int64_t cpu_ns, read_at_ns;
 };
 
@@ -107,7 +108,7 @@ static bool is_step_daemon(int pid, const char *job)
     return matches;
 }
 
-/* Decided once for each process. A task is a slurmstepd itself until it has run its program. */
+/* Asked only twice: a process that a daemon has just forked may not be the user's yet. */
 static bool may_belong(const struct search *search, int pid)
 {
     struct task_stat stat;
@@ -159,6 +160,9 @@ static void consider(int pid, uint64_t inode, void *data)
     struct acquaintance *acquaintance = map_get(&search->known, pid);
     if (acquaintance && acquaintance->inode == inode) {
         map_remove(&search->known, pid);
+        if (!acquaintance->is_settled && !acquaintance->may_belong)
+            acquaintance->may_belong = may_belong(search, pid);
+        acquaintance->is_settled = true;
     } else {
         acquaintance = xcalloc(1, sizeof(*acquaintance));
         *acquaintance =

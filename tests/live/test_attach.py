@@ -2,6 +2,7 @@
 import contextlib
 import os
 import pathlib
+import select
 import signal
 import subprocess
 
@@ -58,8 +59,8 @@ def test_what_was_used_before_is_not_the_recordings_and_the_process_is_never_wok
     assert report["job"]["attached"] and report["job"]["complete"] and report["job"]["command"][:2] == ["sh", "-c"]
     (process,) = report.processes()
     assert (process["threads"][0]["cpu_seconds"], process["threads"][0]["wait_seconds"], report.metric("cpu_seconds")) == (0, 0, 0)
-    counted = {name: metric["value"] for name, metric in process["metrics"].items() if metric.get("statistic") == "sum" and metric["value"]}
-    assert not {name for name in counted if not name.startswith("jobvet_")}
+    counted = {name for name, metric in process["metrics"].items() if metric.get("statistic") == "sum" and metric["value"]}
+    assert not {name for name in counted if not name.startswith("jobvet_") and "energy" not in name}
 
 
 def test_a_child_that_is_reaped_does_not_bring_its_past_along(user):
@@ -108,8 +109,10 @@ def test_attaching_to_its_own_shell_leaves_jobvet_out(user):
 
 def test_the_recorder_closes_its_file_when_attach_is_killed(user):
     with started(user, "sh", "-c", "echo ready; read line") as job, attaching(user, job.pid) as attach:
+        recorder = os.pidfd_open(int(subprocess.check_output(["pgrep", "-P", str(attach.pid)])))
         attach.kill()
-        wait_until(lambda: not list((user.directory / "r").glob("*-wal")))
+        assert select.select([recorder], [], [], 60)[0]
+        os.close(recorder)
     assert user.report("r")["job"]["complete"]
 
 

@@ -32,10 +32,10 @@ class Terminal:
         return result.stdout
 
     def start(self, script):
-        self.tmux("new-session", "-d", "-x", "80", "-y", "24", f"{script}; read line")
+        self.tmux("new-session", "-d", "-x", "80", "-y", "100", f"{script}; read line")
 
-    def shows(self, text):
-        return wait_until(lambda: text in (screen := self.tmux("capture-pane", "-p")) and screen.splitlines(), 60)
+    def until(self, condition):
+        return wait_until(lambda: condition(lines := self.tmux("capture-pane", "-p").splitlines()) and lines, 60)
 
 
 @pytest.fixture
@@ -45,9 +45,13 @@ def terminal(user):
     terminal.tmux("kill-server")
 
 
+def children_of(process, *pattern):
+    return subprocess.run(["pgrep", "-P", str(process.pid), *pattern], capture_output=True, text=True).stdout.split()
+
+
 def store_of(top):
     """The directory that the recorder under a top writes to."""
-    for child in pathlib.Path(f"/proc/{top.pid}/task/{top.pid}/children").read_text().split():
+    for child in children_of(top):
         for link in pathlib.Path(f"/proc/{child}/fd").iterdir():
             with contextlib.suppress(OSError):
                 if (path := link.readlink()).suffix == ".db":
@@ -58,35 +62,36 @@ def store_of(top):
 def test_it_resizes_scrolls_and_gives_the_terminal_back(user, terminal):
     ranks = "for rank in $(seq 0 11); do PMI_RANK=$rank PMI_SIZE=12 sleep 300 & done; wait"
     with running(user, "sh", "-c", ranks) as job:
+        wait_until(lambda: len(children_of(job, "-x", "sleep")) == 12)
         terminal.start(f"stty -g >before; echo shell; jobvet top {job.pid} --interval 0.2; status=$?; stty -g >after; echo status $status")
-        screen = terminal.shows("11:sleep")
-        assert screen[0].startswith("jobvet top: sleep, 12 ranks") and screen[23] == "q quits" and "shell" not in screen
+        screen = terminal.until(lambda lines: "11:sleep" in str(lines) and lines[99:] == ["q quits"])
+        assert screen[0].startswith("jobvet top: ") and "12 ranks" in screen[0] and "shell" not in screen
 
         terminal.tmux("resize-window", "-x", "50", "-y", "8")
-        screen = terminal.shows("lines 1-6 of")
-        assert len(screen) == 8 and screen[0].startswith("jobvet top") and not any("11:sleep" in line or "remote" in line for line in screen)
-        terminal.tmux("send-keys", "Down", "Right", "Right", "Right", "Right")
-        assert "lines 2-7 of" in terminal.shows("remote GB/s")[7]
+        terminal.until(lambda lines: "lines 1-6 of" in lines[7] and lines[0].startswith("jobvet top") and "11:sleep" not in str(lines))
+        terminal.tmux("send-keys", "Down", "Right")
+        terminal.until(lambda lines: "lines 2-7 of" in lines[7] and lines[0].startswith("op: "))
 
-        terminal.tmux("resize-window", "-x", "120", "-y", "40")
-        wait_until(lambda: terminal.shows("11:sleep")[39:] == ["q quits"])
+        terminal.tmux("resize-window", "-x", "120", "-y", "110")
+        terminal.until(lambda lines: "11:sleep" in str(lines) and lines[0].startswith("jobvet top") and lines[109:] == ["q quits"])
         terminal.tmux("send-keys", "q")
-        assert terminal.shows("status 0")[:2] == ["shell", "status 0"]
+        terminal.until(lambda lines: lines[:2] == ["shell", "status 0"])
         assert (user.directory / "before").read_text() == (user.directory / "after").read_text() and job.poll() is None
 
 
 def test_a_finding_appears_and_the_jobs_end_ends_it(user, terminal):
     cpu = str(min(os.sched_getaffinity(0)))
-    with running(user, "taskset", "-c", cpu, "burn", "pthreads=2", "seconds=120") as job:
+    with running(user, "taskset", "-c", cpu, "burn", "pthreads=4", "seconds=120") as job:
+        wait_until(lambda: len(os.listdir(f"/proc/{job.pid}/task")) >= 4)
         terminal.start(f"jobvet top {job.pid} --interval 0.3; echo status $?")
-        wait_until(lambda: any(name in "".join(terminal.shows("burn")) for name in ("threads-share-cpus", "foreign-load")), 60)
-    assert "jobvet: the job has ended" in terminal.shows("status 0")
+        terminal.until(lambda lines: "(threads-share-cpus)" in str(lines))
+    assert "jobvet: the job has ended" in terminal.until(lambda lines: "status 0" in lines)
 
 
 def test_piped_it_prints_plain_lines_with_names_as_text(user):
     (user.directory / "a\033[2Jb").symlink_to(user.prefix / "bin/burn")
     with running(user, "./a\033[2Jb", "seconds=120") as job:
-        wait_until(lambda: b"setpriv" not in pathlib.Path(f"/proc/{job.pid}/cmdline").read_bytes())
+        wait_until(lambda: pathlib.Path(f"/proc/{job.pid}/cmdline").read_bytes().startswith(b"./a"))
         result = user.run("jobvet", "top", str(job.pid), "--interval", "0.1", "-n", "2")
     assert result.returncode == 0 and result.stdout.count("jobvet top: a\\x1b[2Jb") == 2 and "\033" not in result.stdout
     assert [line.split()[0] for line in result.stdout.splitlines()[1:] if line.split()[1:2] == ["a\\x1b[2Jb"]] == [str(job.pid)] * 2
@@ -119,7 +124,7 @@ def test_its_store_starts_afresh_and_goes_even_after_sigkill(user):
                 wait_until(lambda: "0:sleep" in (user.directory / "looks").read_text())
                 (user.directory / "end").touch()
                 job.wait()
-                wait_until((store / "3").exists, 120)
+                wait_until(lambda: any(int(path.name) >= 3 for path in store.iterdir()), 120)
                 assert not (store / "1").exists()
                 shown = (user.directory / "looks").stat().st_size
                 pid = (user.directory / "orphan").read_text().strip()

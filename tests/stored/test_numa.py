@@ -12,6 +12,7 @@ GIB = 1 << 30
 OURS = {"memory-far", "first-touch", "numa-balancing", "device-far"}
 TWO_NODES = [("0-3", 64 * GIB), ("4-7", 64 * GIB)]
 GPUS = [("0000:1b:00.0", 0), ("0000:9b:00.0", 1)]
+UNREAD = [f"--exclude={pattern}" for pattern in ("system/cpu/*", "system/memory", "node/node*/memory*", "node/node*/cpu[0-9]*", "power")]
 
 
 class Placed(Scene):
@@ -215,7 +216,7 @@ def test_a_nic_is_far_only_from_a_whole_job_that_uses_it(user, node, rate, cpus,
     ("hwloc/linux/nvidiagpunumanodes.tar.bz2", [(0, "0-87"), (8, "88-175"), *((node, "") for node in range(250, 256))], []),
     ("ghw/accel-nvidia.tar.gz", [(0, "0-7")], [("0000:06:00.0", None)])], ids=["infiniband", "gpu-memory", "gpu"])
 def test_nodes_and_devices_of_captured_machines(user, test_data, capture, nodes, devices):
-    subprocess.run(["tar", "xf", test_data / capture, "--no-same-owner", "-C", user.directory], check=True)
+    subprocess.run(["tar", "xf", test_data / capture, "--no-same-owner", *UNREAD, "-C", user.directory], check=True)
     subprocess.run(["chmod", "-R", "a+rX", user.directory], check=True)
     root = next(path for path in [user.directory, *user.directory.iterdir()] if (path / "sys").is_dir())
     topology = user.record("true", env={"JOBVET_SYSROOT": str(root)})["nodes"][0]["topology"]
