@@ -86,3 +86,11 @@ def test_the_real_card_and_roce_with_and_without_root(guest, before):
     assert audit(guest.at_home(), "--profile", "latency", "--sysroot", "capture") == checks
     shell(guest, "ip link set eth0 mtu 4200")
     assert [check["found"] for check in audit(guest, "pci.mps", "pci.mrrs", "net.mtu")] == ["128 B", "128 B", "4200, which gives an RDMA MTU of 4096"]
+
+
+def test_srun_audits_each_node_once_into_one_recording(slurm):
+    result = slurm.run("srun", "-N", "2", "-n", "4", "--overcommit", "jobvet", "audit", "--profile", "latency", "-o", "nodes")
+    assert result.returncode == 0 and result.stderr.count("recorded") == 1, result.stderr
+    report = slurm.report("nodes")
+    assert len(list(slurm.directory.glob("nodes*/*.db"))) == 2 and report["job"]["complete"]
+    assert [(node["host"], node["audit"]["profile"]) for node in report["nodes"]] == [("n1", "latency"), ("n2", "latency")]

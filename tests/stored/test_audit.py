@@ -175,8 +175,8 @@ def test_a_file_that_says_nothing_is_never_ok(machine, damage):
         else:
             path.write_bytes(b"" if damage == "empty" else b"\xff99999999999999999999999 \x1b[-")
     for profile in ["latency", "throughput"]:
-        # An empty list of CPUs or of boot parameters is a value, and "no IOMMU" is told by a directory.
-        may_pass = {"pci.acs_iommu"} | ({"os.isolation", "os.rcu_nocbs", "os.timers"} if damage in ["empty", "nonsense"] else set())
+        # An empty list of CPUs or of boot parameters is a value, as is any driver's name, and "no IOMMU" is told by a directory.
+        may_pass = {"pci.acs_iommu"} | ({"os.isolation", "os.rcu_nocbs", "os.timers", "cpu.idle_driver"} if damage in ["empty", "nonsense"] else set())
         assert machine.audit(profile).having("ok") <= may_pass
     assert "\x1b" not in machine.user.run("jobvet", "audit", "--sysroot", "machine", "--all").stdout
 

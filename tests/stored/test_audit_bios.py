@@ -9,13 +9,13 @@ pytestmark = pytest.mark.usefixtures("in_memory")
 
 DELL = {"ProcCStates": "Enabled", "ProcC1E": "Disabled", "EnergyEfficientTurbo": "Enabled", "SysProfile": "PerfPerWattOptimizedDapc",
         "MemPatrolScrub": "Standard", "LogicalProc": "Enabled", "PcieAspmL1": "Enabled", "ProcTurboMode": "Enabled", "AssetTag": "Büro SECRET",
-        "SystemServiceTag": "SECRET1", "SHA256SystemPassword": "SECRET2", "SetupPassword": None, "ProcCores": 32}
+        "SystemServiceTag": "SECRET1\0\0", "SHA256SystemPassword": "SECRET2", "SetupPassword": None, "ProcCores": 32}
 WRAPPED = json.dumps({"@odata.id": "/redfish/v1/Systems/1/Bios", "Attributes": DELL, "Name": "BIOS",
                       "@Redfish.Settings": {"SettingsObject": {"@odata.id": "/redfish/v1/Systems/1/Bios/Settings"}}}, indent=1, ensure_ascii=False)
 FORMS = {
     "wrapped": WRAPPED.encode(), "flat": json.dumps(DELL).encode(), "bom": WRAPPED.encode("utf-8-sig"), "latin-1": WRAPPED.encode("latin-1"),
     "powershell": WRAPPED.replace("\n", "\r\n").encode("utf-16"), "utf-16-be": ("\ufeff" + WRAPPED).encode("utf-16-be"),
-    "lower": WRAPPED.lower().encode(), "upper": WRAPPED.upper().replace("NULL", "null").encode(),
+    "lower": WRAPPED.lower().encode(), "upper": WRAPPED.upper().replace("NULL", "null").replace("\\U", "\\u").encode(),
     "list": json.dumps([{"Name": name, "Value": value} for name, value in DELL.items()]).encode(),
 }
 
@@ -72,7 +72,7 @@ def test_persistent_memory_by_generation(user, model, result, wanted):
 
 
 @pytest.mark.parametrize("content, cause", [
-    (None, "No such file"), (b"", "is empty"), (b'{\n"Password": SECRET}', "not valid JSON in line 2"), (b"<html>SECRET", "not valid JSON in line 1"),
+    (None, "No such file"), (b"", "is empty"), (b'{\n"Password": SECRET}', "not valid JSON in line 2: invalid token."), (b"<html>SECRET", "not valid JSON in line 1"),
     (b'{"error": {"message": "SECRET"}}', "no setting that jobvet knows"), (b"\xff\xfe{\0\x00\xd8", "as UTF-16"),
     (b'{"ProcC1E": "Enabled"}\0{"ProcCStates": "Enabled"}', "not valid JSON"),
     (b'{"@odata.id": "/redfish/v1/Systems/1/Bios/Settings/", "Attributes": {"ProcC1E": "Disabled"}}', "pending for the next boot"),

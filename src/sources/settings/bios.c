@@ -151,31 +151,38 @@ static int take_document(struct export *export, json_t *document)
     return walk(export, document);
 }
 
-/* A loop over the memory modules leaves one document after another. */
+/* Jansson's message ends by quoting the text, which may be a password. */
+static int refuse(struct export *export, const json_error_t *failure, const char *text,
+                  const char *document)
+{
+    const char *quotation = strstr(failure->text, " near ");
+    int line = failure->line;
+    for (; text < document; text++)
+        line += *text == '\n';
+    return error_set(export->error,
+                     "%s is not valid JSON in line %d: %.*s. --bios takes what the BMC returns for "
+                     "/redfish/v1/Systems/ID/Bios, unedited",
+                     export->file, line,
+                     (int)(quotation ? (size_t)(quotation - failure->text) : strlen(failure->text)),
+                     failure->text);
+}
+
+/* A loop over the memory modules leaves one document after another. A text may be padded with NULs. */
 static int take_file(struct export *export)
 {
+    const size_t flags =
+        JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL;
     struct text bytes = {0};
     const char *text = load(export, &bytes) < 0 ? NULL : decode(export, bytes);
     if (!text)
         return -1;
     for (const char *at = text; *(at += strspn(at, " \t\r\n"));) {
         json_error_t failure;
-        json_t *document = json_loads(
-            at, JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES,
-            &failure);
-        int result = document ? take_document(export, document) : -1;
-        json_decref(document);
-        for (const char *before = text; !document && before < at; before++)
-            failure.line += *before == '\n';
+        json_t *document = json_loads(at, flags, &failure);
         if (!document)
-            return error_set(export->error,
-                             "%s %s in line %d. --bios takes the JSON that the BMC returns for "
-                             "/redfish/v1/Systems/ID/Bios",
-                             export->file,
-                             json_error_code(&failure) == json_error_duplicate_key
-                                 ? "repeats a name"
-                                 : "is not valid JSON",
-                             failure.line);
+            return refuse(export, &failure, text, at);
+        int result = take_document(export, document);
+        json_decref(document);
         if (result < 0)
             return -1;
         at += failure.position;

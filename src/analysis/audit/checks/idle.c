@@ -165,7 +165,7 @@ const struct check check_cpu_idle_driver = {
     .title = "Idle driver",
     .why = "The driver decides which idle states exist, and may ignore the BIOS's choice. With "
            "idle=poll, idle cores run hot and leave no turbo to the busy ones.",
-    .advice = "grubby --update-kernel=ALL --remove-args=idle=poll, or take it out of "
+    .advice = "Run grubby --update-kernel=ALL --remove-args=idle=poll, or take it out of "
               "GRUB_CMDLINE_LINUX and run update-grub.",
     .latency = {RESULT_INFO, NULL},
     .throughput = {RESULT_WARN, "not idle=poll"},

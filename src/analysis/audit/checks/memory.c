@@ -267,7 +267,7 @@ const struct check check_mem_memlock = {
     .why =
         "RDMA registers its buffers as locked memory, and MPI fails or falls back to TCP when it "
         "cannot. A job's limit comes from the batch system, not from limits.conf.",
-    .advice = "ulimit -l unlimited. For Slurm, set LimitMEMLOCK=infinity in slurmd's unit and "
+    .advice = "Run ulimit -l unlimited. For Slurm, set LimitMEMLOCK=infinity in slurmd's unit and "
               "PropagateResourceLimitsExcept=MEMLOCK in slurm.conf.",
     .latency = {RESULT_WARN, "unlimited"},
     .throughput = {RESULT_WARN, "unlimited"},
