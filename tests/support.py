@@ -15,8 +15,8 @@ MPIS = ["openmpi", "mpich"]
 RUNTIMES = ["libgomp", "libomp"]
 BIND_TO_CORE = {"openmpi": ["--bind-to", "core"], "mpich": ["-bind-to", "core"]}
 
-# What other load on the machine can raise in any live run.
-AMBIENT = {"foreign-load", "latency-noise", "mpi-imbalance"}
+# What other load on the machine, or its tuning, can raise in any live run.
+AMBIENT = {"node-setting", "foreign-load", "latency-noise", "mpi-imbalance"}
 
 
 def install(prefix):
