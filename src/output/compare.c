@@ -149,12 +149,14 @@ static void print_setup(struct page *page, const json_t *comparison)
                                               {"tuning", "Node tuning"},
                                               {"software", "Software"}};
     struct text unchanged = {0};
+    struct words *partial = pool_words(page->pool);
+    json_to_words(json_object_get(comparison, "partial"), partial);
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         const json_t *changes = json_object_get(comparison, sections[i][0]);
         size_t count = json_array_size(changes);
         if (count) {
             page_heading(page, "%s", sections[i][1]);
-        } else {
+        } else if (!words_have(partial, sections[i][0])) {
             text_separate(&unchanged, ", ");
             text_add(&unchanged, sections[i][0]);
         }

@@ -109,6 +109,7 @@ def test_what_one_run_did_not_record_is_no_change(user):
     scene.report()
     comparison = compare(user, "a", "b")
     assert comparison["software"] == [] and "The first run has no list of libraries, so they are not compared." in comparison["caveats"]
+    assert "No change seen in: launch, bindings, variables." in text_of(user, "a", "b")
 
 
 def test_escapes_in_a_variable_reach_the_terminal_as_text(user):

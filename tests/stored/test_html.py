@@ -1,7 +1,10 @@
 """Writing the web page. What it does in a browser is tested in tests/web."""
+import collections
 import json
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -78,6 +81,20 @@ def test_run_only_warns_of_a_page_that_it_cannot_write(user):
     result = user.run("jobvet", "run", "-o", "r", "--html", "absent/page.html", "--", "true")
     assert result.returncode == 0 and "warning: cannot write absent/page.html" in result.stderr and "More: jobvet report r" in result.stderr
     assert user.run("jobvet", "run", "--html", "-", "--", "true").returncode == 125
+
+
+def test_a_page_of_many_nodes_details_the_exemplar_and_the_odd_one(user):
+    subprocess.run([sys.executable, "-B", ROOT / "bench/nodes.py", "--generate", user.directory / "r", "20", "16"], check=True)
+    report = embedded(user.text("r", "--html", "-"))
+    assert [node["host"] for node in report["nodes"]] == ["n0001", "n0015"] and report["nodes_omitted"] == 18
+    waits = collections.Counter(spike["call"] for spike in report["spikes"] if spike["chain"])
+    assert report["latency"]["spikes_kept"] > 2000 and len(waits) == 40 and max(waits.values()) <= 16
+
+
+def test_a_binding_that_mpi_init_only_restored_is_still_the_launchers(user):
+    shutil.copytree(ROOT / "tests/web/guest", user.directory / "r")
+    thread = user.report("r").rank(2)["threads"][0]
+    assert [binding["cpus"] for binding in thread["bindings"]] == ["0-6", "2", "0", "3", "2"] and thread["bound_by"]["kind"] == "launcher"
 
 
 def test_logical_numbers_follow_the_cores(user):

@@ -2,7 +2,7 @@
 
 import { el, hint, refill, table } from "./dom.js";
 import { UNKNOWN, counted } from "./format.js";
-import { state, watch } from "./state.js";
+import { report, state, watch } from "./state.js";
 
 /** @import { Check } from "./types.js" */
 
@@ -34,7 +34,7 @@ export function auditView() {
       hint(`${counted(audit.checks.length, "check")} of ${host} against the ${audit.profile} profile.`),
       el("div", { class: "card checks" }, RESULTS.map(([result, style, meaning]) => {
         const checks = audit.checks.filter((check) => check.result === result);
-        return checks.length > 0 && el("details", { open: result === "warn", "data-result": result },
+        return checks.length > 0 && el("details", { open: result === "warn" || (result === "info" && Boolean(report.job.audit_only)), "data-result": result },
           el("summary", {}, `${checks.length} ${meaning}`), checkTable(checks, style));
       })));
   });

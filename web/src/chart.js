@@ -15,7 +15,7 @@ import { chosenFinding } from "./state.js";
  *   band?: {min: Values, max: Values}}} Plot
  */
 
-const AREA = plotArea(440, 140);
+const AREA = plotArea(340, 125);
 const DASHES = ["", "7 2", "2 2", "9 2 2 2"];
 
 /**
@@ -43,7 +43,7 @@ function drawing({ start, seconds, curves, band, unit }, span) {
   const highest = Math.max(...[band?.max ?? [], ...curves.map((curve) => curve.values)].map((values) =>
     inView.reduce((most, i) => Math.max(most, values[i] ?? 0), 0))) || 1;
   const step = roundStep(highest, 4, unit);
-  const x = linearScale(span, [AREA.left, AREA.right], "s");
+  const x = linearScale(span, [AREA.left, AREA.right], "s", roundStep(span[1] - span[0], 5, "s"));
   const y = linearScale([0, Math.ceil(highest / step - 0.05) * step], [AREA.bottom, AREA.top], unit, step);
   const clamped = (/** @type {number} */ time) => x.at(Math.max(span[0], Math.min(span[1], time)));
   const corners = (/** @type {Values} */ values, /** @type {number[]} */ run) =>

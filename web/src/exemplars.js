@@ -8,7 +8,8 @@ import { report, showNode, state, watch } from "./state.js";
 
 /** @param {Host} node */
 function oddities(node) {
-  return report.findings.flatMap((finding) => (finding.hosts.includes(node.host) && finding.differences) || []);
+  const own = report.findings.flatMap((finding) => finding.differences ?? []).filter(({ host }) => host === node.host);
+  return own.flatMap((kinds) => Object.values(kinds).filter(Array.isArray).flat());
 }
 
 /**

@@ -132,6 +132,21 @@ function arrange(parent, aspect, inner) {
 }
 
 /**
+ * Give the boxes in a row one height, so that a device in one of them does not make the row ragged.
+ * @param {Box} parent
+ */
+function even({ children }) {
+  for (const [, row] of grouped(children, (child) => child.y)) {
+    const height = Math.max(...row.map((child) => child.height));
+    for (const child of row) {
+      if (child.kind === "socket" && child.children.length === 1 && child.children[0].kind === "numa") child.children[0].height += height - child.height;
+      child.height = height;
+      even(child);
+    }
+  }
+}
+
+/**
  * @param {Box} machine
  * @param {number} width
  * @param {number} height
@@ -145,5 +160,6 @@ export function fitMachine(machine, width, height, largest) {
   });
   const best = Math.max(...scales);
   arrange(machine, width / height, shapes[scales.indexOf(best)]);
+  even(machine);
   return best;
 }

@@ -3,6 +3,7 @@
 import { auditView } from "./audit.js";
 import { callsView } from "./calls.js";
 import { el, hint, menu, refill, visible } from "./dom.js";
+import { counted } from "./format.js";
 import { metricsView } from "./metrics.js";
 import { numaView } from "./numa.js";
 import { patternDefinitions } from "./palette.js";
@@ -25,8 +26,16 @@ function latencyView() {
 }
 
 /** @type {[string, () => Child[]][]} */
-const SECTIONS = [["Verdict", verdictView], ["Placement", placementView], ["Metrics", metricsView], ["Latency", latencyView],
+const ALL_SECTIONS = [["Verdict", verdictView], ["Placement", placementView], ["Metrics", metricsView], ["Latency", latencyView],
   ["NUMA", numaView], ["Audit", auditView], ["Software", softwareView]];
+
+// A recording of `jobvet audit -o` has nodes, but no job.
+const SECTIONS = ALL_SECTIONS.filter(([title]) => !report.job.audit_only || ["Verdict", "Audit"].includes(title));
+
+function subtitle() {
+  const { job } = report;
+  return job.audit_only ? counted(job.hosts.length, "node") : job.headline.slice(job.name.length + 2);
+}
 
 function themeButton() {
   const root = document.documentElement;
@@ -62,5 +71,5 @@ document.addEventListener("keydown", (event) => {
 });
 document.body.append(patternDefinitions(), topBar(), el("main", {}, SECTIONS.map(([title, view], i) =>
   el("section", { id: title.toLowerCase(), "aria-label": title },
-    i ? el("h2", {}, title) : el("h1", {}, report.job.name, el("span", {}, report.job.headline.slice(report.job.name.length + 2))),
+    i ? el("h2", {}, title) : el("h1", {}, report.job.name, el("span", {}, subtitle())),
     view()))));

@@ -18,6 +18,22 @@ import { chosenFinding, state } from "./state.js";
 const TITLES = { load: "Library load", main: "Start of main", "mpi-init": "MPI_Init", running: "Running", "mpi-finalize": "MPI_Finalize", exit: "Exit" };
 
 /**
+ * A thread's bindings, less the visits to other CPUs that MPI_Init makes and takes back.
+ * @param {Thread} thread
+ */
+function lastingBindings(thread) {
+  /** @type {Binding[]} */
+  const kept = [];
+  for (const binding of thread.bindings) {
+    let before = kept.length - 1;
+    while (kept[before]?.by?.kind === "mpi") before--;
+    if (binding.by?.kind !== "mpi" && kept[before]?.cpus === binding.cpus) kept.length = before + 1;
+    else kept.push(binding);
+  }
+  return kept;
+}
+
+/**
  * @param {Process[]} processes
  * @param {Map<Process, number>} after
  * @param {Map<Process, number> | null} until
@@ -25,7 +41,7 @@ const TITLES = { load: "Library load", main: "Start of main", "mpi-init": "MPI_I
  */
 function changesBetween(processes, after, until) {
   const changes = processes.flatMap((process) =>
-    process.threads.flatMap((thread) => thread.bindings.slice(1))
+    process.threads.flatMap((thread) => lastingBindings(thread).slice(1))
       .filter(({ seconds }) => seconds > (after.get(process) ?? -1) && seconds <= (until?.get(process) ?? Infinity))
       .map((binding) => ({ process, binding })));
   changes.sort((a, b) => a.binding.seconds - b.binding.seconds);

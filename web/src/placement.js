@@ -75,7 +75,8 @@ function stepSlider() {
     input.value = String(index);
     input.setAttribute("aria-valuetext", steps[index]?.title ?? "");
     refill(labels, steps.map(({ title, snapshot }, step) =>
-      el("span", { class: classes({ current: step === index, change: !snapshot }), title, onclick: () => update({ step }) }, title)));
+      el("span", { class: classes({ current: step === index, change: !snapshot }), title, onclick: () => update({ step }) },
+        title.replace(/ \(.*/, ""))));
   };
   return { element, draw };
 }

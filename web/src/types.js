@@ -36,7 +36,8 @@
  *   audit?: {profile: string, checks: Check[]} | null}} Host
  * @typedef {{id: string, severity: string, summary: string, evidence: string[], title: string | null,
  *   explanation: string | null, processes: number[], hosts: string[], cpus?: string | null,
- *   cause?: string, differences?: string[], from_seconds?: number, to_seconds?: number,
+ *   cause?: string, differences?: Record<string, string | string[]>[],
+ *   from_seconds?: number, to_seconds?: number,
  *   fix?: {text: string | null, line?: string}}} Finding
  * @typedef {{process: number, rank: number | null, name: string, count: number, total_ns: number,
  *   p50_ns: number | null, p99_ns: number | null, p999_ns: number | null, max_ns: number,
@@ -49,7 +50,7 @@
  *   parts: {cause: string, ns: number, evidence: string}[]}} Spike
  * @typedef {{exemplar: string, hosts: string, count: number, traits?: Record<string, string | null>, differences: string[]}} Group
  * @typedef {{name: string, path: string, build_id: string | null}} SoftwareFile
- * @typedef {{name: string, headline: string, line: string, launches: string[], judged: boolean,
+ * @typedef {{name: string, headline: string, line: string, launches: string[], judged: boolean, audit_only?: boolean,
  *   wall_seconds: number, steps: number, granted_cpus: number, hosts: string[], variables: Variables,
  *   window?: {from_seconds: number, to_seconds: number | null} | null}} Job
  * @typedef {{job: Job, findings: Finding[], metrics: Metrics, notes: {text: string}[], nodes: Host[],

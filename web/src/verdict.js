@@ -1,6 +1,7 @@
 // The findings, the job's main figures, and what the report lacks.
 
 import { command, el, hint } from "./dom.js";
+import { exemplarsView } from "./exemplars.js";
 import { counted, figure, quantity } from "./format.js";
 import { chosenFinding, report, state, update, watch } from "./state.js";
 
@@ -89,6 +90,7 @@ function omissions() {
 export function verdictView() {
   const isHealthy = report.findings.every((finding) => finding.severity === "info");
   const { judged } = report.job;
+  if (report.job.audit_only) return [...report.findings.map(card), exemplarsView(), omissions()];
   return [
     tiles(),
     isHealthy && el("article", { class: `finding ${judged ? "ok" : "info"}` },

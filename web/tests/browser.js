@@ -13,31 +13,34 @@ const executablePath = process.env.JOBVET_CHROMIUM ??
 const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
 after(() => browser.close());
 
+// One tab too: opening another costs more than most tests.
+const tab = await browser.newPage({ offline: true, permissions: ["clipboard-read", "clipboard-write"] });
+let trouble = [];
+let url = "";
+tab.setDefaultTimeout(60000);
+tab.on("console", (message) => trouble.push(message.text()));
+tab.on("pageerror", (error) => trouble.push(error.stack));
+tab.on("dialog", (dialog) => trouble.push(dialog.message()) && dialog.dismiss());
+tab.on("request", (request) => request.url() === url || trouble.push(request.url()));
+
 /**
  * A test of one page, which fails on any console message, dialog or request for something else.
  * With JOBVET_SCREENSHOTS set to a directory, it leaves a picture of how the page ended up.
  */
-export function pageTest(title, name, body, options = {}) {
+export function pageTest(title, name, body, { width = 1366, colorScheme = "light" } = {}) {
   test(title, async () => {
-    const context = await browser.newContext({ viewport: { width: 1366, height: 900 }, offline: true, ...options });
-    const page = await context.newPage();
-    const url = pathToFileURL(join(process.env.JOBVET_PAGES, `${name}.html`)).href;
-    const trouble = [];
-    page.setDefaultTimeout(60000);
-    page.on("console", (message) => trouble.push(message.text()));
-    page.on("pageerror", (error) => trouble.push(error.stack));
-    page.on("dialog", (dialog) => trouble.push(dialog.message()) && dialog.dismiss());
-    page.on("request", (request) => request.url() === url || trouble.push(request.url()));
+    trouble = [];
+    url = `${pathToFileURL(join(process.env.JOBVET_PAGES, `${name}.html`)).href}?${title.replace(/\W+/g, "-")}`;
+    await Promise.all([tab.mouse.move(0, 0), tab.setViewportSize({ width, height: 900 }), tab.emulateMedia({ colorScheme })]);
     try {
-      await page.goto(url);
-      await settle(page);
+      await tab.goto(url);
+      await settle(tab);
       assert.deepEqual(trouble, []);
-      await body(page, JSON.parse(await page.locator("#report").textContent()));
+      await body(tab, JSON.parse(await tab.locator("#report").textContent()));
       assert.deepEqual(trouble, []);
     } finally {
       const pictures = process.env.JOBVET_SCREENSHOTS;
-      if (pictures) await page.screenshot({ path: join(pictures, `${title.replace(/\W+/g, "-")}.png`), fullPage: true });
-      await context.close();
+      if (pictures) await tab.screenshot({ path: join(pictures, `${url.split("?").pop()}.png`), fullPage: true });
     }
   });
 }

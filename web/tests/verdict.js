@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 
 import { cpusThatAre, members, pageTest, style } from "./browser.js";
 
-pageTest("findings come first, by severity, with evidence and a fix to copy", "guest", async (page, report) => {
+pageTest("findings come first, by severity, with evidence and a fix to copy", "large", async (page, report) => {
   assert.equal(await page.locator("section").first().getAttribute("id"), "verdict");
   assert.deepEqual(await page.locator(".finding[data-id] .badge").allTextContents(), report.findings.map((finding) => finding.severity));
   const index = report.findings.findIndex((finding) => finding.fix.line);
@@ -11,7 +11,7 @@ pageTest("findings come first, by severity, with evidence and a fix to copy", "g
   await card.getByRole("button", { name: "Copy" }).click();
   await card.getByRole("button", { name: "Copied" }).waitFor();
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), report.findings[index].fix.line);
-}, { permissions: ["clipboard-read", "clipboard-write"] });
+});
 
 pageTest("a finding highlights its CPUs and threads, by mouse and by keyboard", "guest", async (page, report) => {
   const card = (id) => page.locator(`.finding[data-id="${id}"]`);
@@ -49,10 +49,10 @@ pageTest("markup, escapes and invalid UTF-8 appear as text", "hostile", async (p
 
 pageTest("nothing overflows a narrow window", "guest", async (page) => {
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth), 0);
-}, { viewport: { width: 600, height: 900 } });
+}, { width: 600 });
 
 pageTest("a large job shows exemplars and the odd node, and says what it left out", "cluster", async (page, report) => {
-  const { hosts: [odd], differences } = report.findings.find(({ id }) => id === "odd-node");
+  const { differences: [{ host: odd, noise: differences }] } = report.findings.find(({ id }) => id === "odd-node");
   assert.ok(differences.length > 0 && report.groups[0].count > 900);
   assert.match(await page.locator(".notes").textContent(), new RegExp(`details ${report.nodes.length} of 1,000 nodes`));
   const chip = page.locator(".exemplars button", { hasText: odd });
@@ -81,4 +81,17 @@ pageTest("the audit lists every check, and the software its libraries", "guest",
 pageTest("what an old recording lacks is said, not drawn as zero", "two-nodes", async (page) => {
   assert.match(await page.locator("#audit").textContent(), /were not recorded/);
   assert.match(await page.locator("#numa").textContent(), /one NUMA node.*not measured/);
+});
+
+pageTest("a finding leads to the launch that it is about", "launches", async (page) => {
+  assert.deepEqual(await cpusThatAre(page, "shared"), []);
+  await page.getByText("Show the CPUs").first().click();
+  assert.deepEqual([await page.getByLabel("Launch", { exact: true }).inputValue(), await cpusThatAre(page, "shared")], ["2 of 2", [4]]);
+  await page.getByLabel("Launch", { exact: true }).selectOption("1 of 2");
+  assert.deepEqual(await cpusThatAre(page, "shared"), []);
+});
+
+pageTest("a recorded audit has checks, and no job", "audit", async (page, report) => {
+  assert.deepEqual(await page.locator("nav a").allTextContents(), ["Verdict", "Audit"]);
+  assert.equal(await page.locator("#audit tbody tr").count(), report.nodes[0].audit.checks.length);
 });

@@ -58,7 +58,9 @@ static json_t *run_document(const struct comparison *comparison, int side)
     json_t *run = json_object();
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         json_object_set(run, keys[i], json_object_get(job, keys[i]));
-    if (!json_get_bool(job, "judged"))
+    if (json_get_bool(job, "audit_only"))
+        add_caveat(comparison, side, "is an audit of nodes, with no job");
+    else if (!json_get_bool(job, "judged"))
         add_caveat(comparison, side, "was too short to be judged");
     if (!json_get_bool(job, "complete"))
         add_caveat(comparison, side, "was not recorded in full");
@@ -249,6 +251,8 @@ static void compare_aspect(const struct comparison *comparison, const struct asp
             add_caveat(comparison, side, gaps[side]);
     if (!json_object_get(comparison->document, aspect->key))
         json_put(comparison->document, aspect->key, json_array());
+    if (gaps[BEFORE] || gaps[AFTER])
+        json_add_once(json_object_get(comparison->document, "partial"), json_string(aspect->key));
     json_t *names = keys_of_both(sides);
     const char *name;
     json_t *unused;
@@ -271,7 +275,7 @@ static void compare_aspect(const struct comparison *comparison, const struct asp
 json_t *compare_reports(const json_t *before, const json_t *after)
 {
     json_t *document = json_pack(
-        "{s:i, s:[s]}", "schema", SCHEMA, "caveats",
+        "{s:i, s:[], s:[s]}", "schema", SCHEMA, "partial", "caveats",
         "One pair of runs is no proof: times vary from run to run. Repeat both before you rely on "
         "a difference.");
     struct comparison comparison = {pool_create(), {before, after}, document};

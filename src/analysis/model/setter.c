@@ -90,14 +90,26 @@ static enum setter_kind infer_kind(const struct scene *scene, const struct threa
     return at_start && process->row->is_root > 0 ? SET_BY_CALLER : SET_BY_UNKNOWN;
 }
 
+/* In MPI_Init hwloc visits every CPU, on a slow node for long enough to be recorded, and then
+ * restores the binding. That is still the doing of whoever set it first. */
+static const struct binding *before_visits(const struct thread *thread,
+                                           const struct binding *binding)
+{
+    const struct binding *earlier = binding;
+    while (earlier > thread->bindings.at && same(earlier->row->origin, "mpi-init"))
+        earlier--;
+    return earlier->cpus == binding->cpus ? earlier : binding;
+}
+
 struct setter setter_of(const struct scene *scene, const struct thread *thread,
                         const struct binding *binding)
 {
     const struct thread *holder = thread;
+    binding = before_visits(thread, binding);
     for (const struct thread *source; binding == thread->bindings.at &&
                                       listed(binding->row->origin, "inherited outside") &&
                                       (source = source_of(thread, binding));) {
-        binding = binding_at(source, binding->row->time_ns);
+        binding = before_visits(source, binding_at(source, binding->row->time_ns));
         thread = source;
     }
     struct setter setter = {.process = thread->process};

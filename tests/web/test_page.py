@@ -1,0 +1,89 @@
+"""Makes the pages that the tests in web/tests open in Chromium, and runs those."""
+import os
+import shutil
+import sqlite3
+import subprocess
+import sys
+
+from stored.scenes import SECOND, Scene
+from support import ROOT
+
+HOSTILE = "</script><img src=x onerror=alert(1)>\x1b[31m\u202e\udcff"
+REAL = {"laptop": "tests/recordings/solver-with-two-threads", "two-nodes": "tests/recordings/solver-on-two-nodes", "guest": "tests/web/guest"}
+GIB = 1 << 30
+
+
+class LinkedScene(Scene):
+    """Two links at a quarter of their capacity, of which the second cannot be read from 8 s to 12 s."""
+
+    def sample(self, time):
+        super().sample(time)
+        rows = []
+        for link, blind in enumerate([0, max(0, min(time, 12 * SECOND) - 8 * SECOND)]):
+            rows += [[2 * link + 1 + i, rate * (time - blind) // SECOND, blind] for i, rate in enumerate([4 * GIB, 16 * GIB])]
+        self.insert("samples", time_ns=time, kind="gauge", data=str(rows))
+
+
+def cpus_of_large_machine(user):
+    """384 CPUs, as the recorder reads them. A core's second CPU is numbered 192 higher than its first."""
+    data = os.environ.get("JOBVET_TEST_DATA")
+    env = {"HWLOC_SYNTHETIC": "pack:24 numa:1 l3:1 core:8 pu:2(indexes=2*192:1*2)"}
+    if data:
+        env = {"HWLOC_XMLFILE": shutil.copy(f"{data}/hwloc/xml/192em64t-24n8c2t.xml", user.directory)}
+    path, = (user.directory / user.record("true", env=env).directory).glob("*.db")
+    return sqlite3.connect(f"file:{path}?mode=ro", uri=True).execute("SELECT * FROM raw_cpus").fetchall()
+
+
+def make_large(user):
+    scene = LinkedScene(user, ["mpirun", "./app"], cpus_of_large_machine(user), directory="large", seconds=20, allowed_cpus="0-175,192-367",
+                        start_cpus="0-175,192-367", variables={"OMP_NUM_THREADS": 4})
+    for rank in range(40):
+        first, share = 4 * min(rank, 38), 0.5 if rank >= 38 else 1
+        process = scene.rank(rank, 40, str(first), run=share, wait=1 - share, libraries=["libgomp.so.1"])
+        for cpu in range(first + 1, first + 4):
+            scene.thread(process, str(cpu), run=share, wait=1 - share)
+    scene.insert("devices", kind="gpu", name="card0", pci="0000:41:00.0", numa=1, cpus="8-15,200-207")
+    scene.insert("devices", kind="nic", name="mlx5_0", pci="0000:01:00.0", numa=0, cpus="0-7,192-199")
+    for link in "0:upi0", "1:upi0":
+        for name in "link_in_bytes", "link_capacity_bytes":
+            scene.insert("gauges", name=name, source="uncore", scope="link", part=link, flags=0, start_ns=0)
+    scene.counters.append(("job", 0, [GIB, GIB, 0]))  # a leak, whose finding has a time span
+    scene.save()
+
+
+def make_launches(user):
+    """Two job steps on one node, of which the second is crowded."""
+    for step, cpus in enumerate([["0", "1"], ["4", "4"]]):
+        scene = Scene(user, ["./app"], directory="launches", form="inner", monotonic_start_ns=(1 + 5 * step) * SECOND)
+        for rank in range(2):
+            scene.process(["./app"], cpus[rank], run=1 - step / 2, wait=step / 2, rank=rank, size=2, launcher="slurm", launch=f"slurm:1:{step}", is_root=1)
+        scene.save()
+
+
+def make_hostile(user):
+    """The shell renames its thread, and ends once that has been recorded."""
+    name = "<b>\x1b\udcff"
+    script = 'printf %s "$0" >/proc/self/comm; until [ "$(jobvet report hostile --json | grep -c "</script><b>.u001B")" -gt 0 ]; do :; done'
+    result = user.run("jobvet", "run", "-o", "hostile", "--html", "hostile.html", "--", "sh", "-c", script, f"</script>{name}", HOSTILE,
+                      env={"OMP_NOTE": HOSTILE})
+    assert result.returncode == 0, result.stderr
+    for text in result.stderr, user.text("hostile"):
+        assert not set(text) & set("\x1b\u202e\udcff")
+    assert "onerror=alert(1)>\\033[31m" in user.text("hostile")
+
+
+def test_the_page_in_chromium(user):
+    for name, source in REAL.items():
+        shutil.copytree(ROOT / source, user.directory / name)
+    make_large(user)
+    make_hostile(user)
+    subprocess.run([sys.executable, "-B", ROOT / "bench/nodes.py", "--generate", user.directory / "cluster", "1000", "8"], check=True)
+    make_launches(user)
+    assert user.run("jobvet", "audit", "-o", "audit").returncode == 0
+    for name in [*REAL, "large", "cluster", "launches", "audit"]:
+        user.text(name, "--html", f"{name}.html")
+    assert (user.directory / "cluster.html").stat().st_size < 20e6
+    result = subprocess.run(["node", "--test-reporter=spec", ROOT / "web/tests/all.js"], env={**os.environ, "JOBVET_PAGES": str(user.directory)},
+                            capture_output=True, text=True)
+    print(result.stdout, result.stderr)
+    assert result.returncode == 0
