@@ -5,7 +5,7 @@ FUZZ_SECONDS ?= 3
 PYTHON ?= /usr/bin/python3
 PYTEST = JOBVET_BUILD=$(BUILD) $(PYTHON) -B -m pytest -q
 SOURCES = $(shell find src include tests examples bench -name '*.[ch]')
-SCRIPTS = .ci/run scripts/* packaging/manual packaging/completion.bash tests/fuzz/run tests/lab/arm-pmu tests/lab/guest tests/lab/multinode tests/lab/slurm-lab
+SCRIPTS = .ci/run scripts/* packaging/manual packaging/completion.bash tests/fuzz/run tests/lab/arm-pmu tests/lab/guest tests/lab/multinode tests/lab/slurm-lab tests/web/record-guest
 
 .PHONY: all demo programs test test-sanitize test-lab test-install test-web lint-web fuzz package lint format docs bench clean
 
