@@ -2,6 +2,7 @@
 import ctypes
 import json
 import os
+import tarfile
 
 import pytest
 from pytest import approx
@@ -162,3 +163,13 @@ def test_half_a_count_under_multiplexing_is_not_taken_for_all(user, vector):
     server.count(CORE, 0x8f03, 0, share=0.5)
     server.count(CORE, 0xaf03, raw["dp_packed"] / 2)
     assert [server.report().metric("flops_double_per_second") * 4] == list(published.values())
+
+
+@pytest.mark.parametrize("capture, family", [("clx2s0", "Skylake or Cascade Lake"), ("icx2s0", "Ice Lake"), ("spr1", "Sapphire or Emerald Rapids"),
+                                             ("milan0", "Zen 3"), ("turin0", "Zen 5")])
+def test_captured_servers_are_recognised(user, test_data, capture, family):
+    server = Server(user, "skx", steps=1, doctor=True)
+    with tarfile.open(test_data / f"pepc/{capture}.tar.xz") as archive:
+        info = next(member for member in archive if member.name.endswith("proc/cpuinfo"))
+        server.write("proc/cpuinfo", archive.extractfile(info).read().decode())
+    assert server.report().log["abilities"]["Counters: IPC and clock"] == [True, family]
