@@ -80,9 +80,10 @@ def test_a_thread_that_writes_while_others_compute_holds_nothing_up(user):
     (4, dict(kind="nfs4", stats=5000, metadata_ns=0.01 * SECOND), {"metadata-storm": "warning"}),
     (4, dict(stats=5000, metadata_ns=0.01 * SECOND), {"metadata-storm": "info"}),
     (4, dict(opens=5000, metadata_ns=0.8 * SECOND), {"metadata-storm": "critical"}),
+    (1, dict(opens=50000, metadata_ns=0.8 * SECOND), {"metadata-storm": "info"}),
     (600, dict(kind="lustre", opens=100, metadata_ns=0.01 * SECOND), {}),
     (600, dict(kind="lustre", opens=100, metadata_ns=0.2 * SECOND), {"metadata-storm": "warning"}),
-], ids=["checkpoints", "brief", "start-up", "storm-on-a-server", "cheap-local-storm", "dear-storm", "steady", "slow-server"])
+], ids=["checkpoints", "brief", "start-up", "storm-on-a-server", "cheap-local-storm", "dear-storm", "brief-storm", "steady", "slow-server"])
 def test_files_are_judged_by_time_and_by_whom_they_burden(user, seconds, rates, expected):
     assert ours(Job(user, seconds=seconds).files(0, **rates)) == expected
 

@@ -258,11 +258,10 @@ static void find_storm(const struct inquiry *inquiry)
             continue;
         struct finding finding = {.weight = share_of(inquiry, mount, metadata_seconds)};
         bool is_shared = listed(mount->type, SHARED_TYPES);
-        if (finding.weight >= STORM_SHARE || (is_shared && rate >= STORM_RATE))
+        bool is_dear = finding.weight >= STORM_SHARE && use->metadata_seconds >= LEAST_SECONDS;
+        if (is_dear || (is_shared && rate >= STORM_RATE))
             finding.severity =
-                finding.weight >= CRITICAL_SHARE && use->metadata_seconds >= LEAST_SECONDS
-                    ? SEVERITY_CRITICAL
-                    : SEVERITY_WARNING;
+                is_dear && finding.weight >= CRITICAL_SHARE ? SEVERITY_CRITICAL : SEVERITY_WARNING;
         else
             finding.severity = rate >= STORM_RATE ? SEVERITY_INFO : SEVERITY_NONE;
         finding.summary =
@@ -270,7 +269,7 @@ static void find_storm(const struct inquiry *inquiry)
                         format_count(rate).text, place_of(inquiry, mount),
                         name_users(inquiry, &finding, mount, metadata_seconds));
         finding_says(inquiry, &finding,
-                     "There were %s opens, %s stats and %s statfs calls; %s failed.",
+                     "Opens: %s; stats: %s; statfs calls: %s. Of them, %s failed.",
                      format_count(use->opens).text, format_count(use->stats).text,
                      format_count(use->statfs).text, format_count(use->failures).text);
         finding_says(inquiry, &finding, "With the closes they took %s, or %s of the time.%s",
@@ -300,7 +299,8 @@ const struct rule rule_metadata_storm = {
     .title = "The job floods a file system with opens and stats",
     .explanation =
         "A node makes 10,000 or more opens, stats and statfs calls on one mount. It is a warning "
-        "if they take 10 % of the time, or come at 1,000 a second on a network file system, whose "
+        "if they take 10 % of the time and a second, or come at 1,000 a second on a network file "
+        "system, whose "
         "metadata server all users share. That rate on a local one is for information.",
     .advice = "Keep files open, pack small files into one, and shorten search paths.",
     .judge_node = find_storm,
