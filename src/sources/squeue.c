@@ -22,6 +22,10 @@ void squeue_ask(struct squeue *question, const struct words *variables)
             words_add(&env, *entry);
     int pid = fork();
     if (pid == 0) {
+        /* Slurm signals all of a job's processes, more than once, just when the answer matters. */
+        sigset_t all;
+        sigfillset(&all);
+        sigprocmask(SIG_SETMASK, &all, NULL);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(ends[1], STDOUT_FILENO);
         environ = env.at;

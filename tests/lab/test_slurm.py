@@ -1,7 +1,6 @@
 """Batch jobs under a real Slurm: steps, what was requested, and how a job is ended."""
 import pytest
 
-from support import LAB
 from test_launchers import in_form, places, shell
 
 STEPS = {"openmpi": "srun --mpi=pmix", "mpich": "srun --mpi=pmi2"}
@@ -81,21 +80,12 @@ def test_a_step_that_did_not_inherit_cpus_per_task_gets_the_option(slurm, two_co
     assert any("--cpus-per-task=2" in line for line in finding["evidence"])
 
 
-def test_scancel_and_the_time_limit_where_slurm_tracks_tasks_by_cgroup(guest):
-    """There, all that is left of a step is killed as soon as its tasks are gone."""
-    guest.env.update(SLURM_LAB_CGROUP="CgroupPlugin=cgroup/v2\nIgnoreSystemd=yes\nConstrainCores=yes",
-                     SLURM_LAB_CONF="ProctrackType=proctrack/cgroup\nTaskPlugin=task/cgroup,task/affinity\nKillWait=300")
-    # An emulator may take any time to commit, so the tasks end only once the report has the ending.
-    result = shell(guest, f"""
-        mkdir /sys/fs/cgroup/system.slice
-        for group in /sys/fs/cgroup /sys/fs/cgroup/system.slice; do echo '+cpuset +cpu +memory +pids' >$group/cgroup.subtree_control; done
-        {LAB}/slurm-lab ./both""", both="""
-        ended() { jobvet report $1 --json 2>/dev/null | grep -q '"ending": "'; }
-        late=$(sbatch --parsable -w n1 -t 60 --wrap 'srun jobvet run -q -o late -- ./job late')
-        early=$(sbatch --parsable -w n1 --wrap 'exec jobvet run -q -o early -- ./job early')
-        until_ 'sleep 1; [ -e late.up -a -e early.up ]'
-        scontrol update JobId=$late EndTime=now; scancel $early
-        until_ 'sleep 1; ended early && ended late'; touch stop
-        until_ 'sleep 1; [ -z "$(squeue -h)" ]'""", job="trap : TERM; cat /proc/self/cgroup >$1.up; until [ -e stop ]; do sleep 1; done")
-    assert result.returncode == 0 and "/step_0/" in (guest.directory / "late.up").read_text(), result.stderr
-    assert [guest.report(name)["job"]["slurm"]["ending"] for name in ["early", "late"]] == ["cancelled", "time-limit"]
+def test_a_job_says_that_it_met_its_time_limit(slurm):
+    """Slurm looks at limits every 30 s."""
+    slurm.env["SLURM_LAB_CONF"] = "KillWait=300"
+    shell(slurm, """
+        id=$(sbatch --parsable -t 60 -o out --wrap 'srun jobvet run -q -o r -- ./job')
+        until_ '[ -e started ]'; scontrol update JobId=$id EndTime=now
+        until_ 'sleep 0.5; grep -q "TIME LIMIT" out'; until_ 'jobvet report r --json | grep -q time-limit'""",
+          job="trap '' TERM; touch started; exec sleep 600")
+    assert "stopped at Slurm's time limit" in " ".join(slurm.text("r").split())

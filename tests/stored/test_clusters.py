@@ -28,7 +28,7 @@ def node(user, host, first_rank, size, bindings=("0", "1"), openmp=0, command=("
         process = scene.rank(rank, size, cpus, launcher="slurm", command=command, is_root=1, run=1 - wait, wait=wait)
         if mpi_share is not None:
             scene.insert("callers", thread=scene.threads[-1]["id"], seen_ns=scene.end, tier="counters")
-            scene.insert("calls", thread=scene.threads[-1]["id"], name="MPI_Barrier", kind="collective", count=9, timed=9, total_ns=int(mpi_share * scene.end))
+            scene.insert("calls", thread=scene.threads[-1]["id"], name="MPI_Barrier", kind="collective", count=9, total_ns=int(mpi_share * scene.end))
         for _ in range(openmp):
             scene.thread(process, cpus)
     return scene
