@@ -114,8 +114,8 @@ def test_one_thread_touches_all_and_interleaving_is_not_blamed(guest, balancing)
     assert worker(fixed(guest, report, "first-touch"))["memory"]["policy"] == "interleave:0-1"
 
 
-def test_a_launchers_memory_binding_is_taken_out(guest):
-    report = recorded(guest, "mpirun.mpich", "-n", "1", "-bind-to", "core", "-membind", "bind:1", "pages")
+def test_the_fix_keeps_the_launcher(guest):
+    report = recorded(guest, "mpirun.mpich", "-n", "1", "-bind-to", "core", "numactl", "-m", "1", "pages")
     assert report.finding("memory-far")["ranks"] == [0]
     fixed(guest, report, "memory-far")
 
