@@ -4,6 +4,8 @@
 /* The JSON has them all. */
 enum { NODES_SHOWN = 4, PROCESSES_SHOWN = 32, DEVICES_SHOWN = 8, THREADS_SHOWN = 8 };
 
+#define LEAST_SHARE_SHOWN 0.001
+
 enum { RAN_AT = 22, REMOTE_END = 37, POLICY_AT = 39, PAGES_AT = 54 };
 
 static void print_nodes(struct page *page, const json_t *topology)
@@ -40,11 +42,12 @@ static void print_threads(struct page *page, const json_t *process)
         if (json_has(reads, "value"))
             text_printf(&text, "; remote reads %s/s",
                         format_bytes(json_get_number(reads, "value")).text);
-        if (json_has(thread, "remote_hint_share"))
-            text_printf(&text, "; %s of hinting faults remote",
-                        format_share(json_get_number(thread, "remote_hint_share")).text);
         if (moved > 0)
             text_printf(&text, "; %s moved to it", format_bytes(moved).text);
+        if (json_has(thread, "remote_hint_share"))
+            text_printf(&text, "; %s of %shinting faults remote",
+                        format_share(json_get_number(thread, "remote_hint_share")).text,
+                        moved > 0 ? "other " : "");
         if (pool_take(page->pool, text.at) && json_has(thread, "numa_node") &&
             shown++ < THREADS_SHOWN)
             page_line(page, 4, "thread %lld on node %d%s", (long long)json_get_int(thread, "tid"),
@@ -81,8 +84,11 @@ static void print_process(struct page *page, const json_t *process)
     page_tab(page, POLICY_AT);
     page_put(page, PLAIN, "%s", json_has(memory, "policy") ? json_get_text(memory, "policy") : "-");
     struct text pages = {0};
+    double total = 0;
     json_each (node, json_object_get(memory, "nodes"))
-        if (json_get_int(node, "bytes"))
+        total += json_get_number(node, "bytes");
+    json_each (node, json_object_get(memory, "nodes"))
+        if (json_get_number(node, "bytes") > LEAST_SHARE_SHOWN * total)
             text_printf(&pages, "%s%d: %s", pages.length ? ", " : "",
                         (int)json_get_int(node, "node"),
                         format_bytes(json_get_number(node, "bytes")).text);

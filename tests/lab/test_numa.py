@@ -6,6 +6,7 @@ import pytest
 from support import AMBIENT, AS_NOBODY
 
 OURS = {"memory-far", "first-touch", "numa-balancing", "device-far"}
+EMULATED = AMBIENT | {"high-system-time"}  # Page faults are slow there.
 MIB = 1 << 20
 
 # Start "$@", wait until it is ready, and attach to it for long enough to have it judged.
@@ -38,7 +39,7 @@ def attached(guest, *command):
 def fixed(guest, report, name):
     fix = report.finding(name)["fix"]
     after = recorded(guest, *fix["command"], env=fix["env"])
-    assert not after.ids() & OURS and after.warnings() <= AMBIENT, json.dumps([fix, after["findings"]], indent=1)
+    assert not after.ids() & OURS and after.warnings() <= EMULATED, json.dumps([fix, after["findings"]], indent=1)
     return after
 
 
@@ -71,7 +72,7 @@ def test_attaching_finds_far_memory_too(guest):
 @pytest.mark.parametrize("watch", [recorded, attached])
 def test_local_memory_raises_nothing(guest, watch):
     report = watch(guest, "numactl", "-N0", "-m0", "pages")
-    assert worker(report)["remote_memory_share"] < 0.1 and not report.ids() & OURS and report.warnings() <= AMBIENT
+    assert worker(report)["remote_memory_share"] < 0.1 and not report.ids() & OURS and report.warnings() <= EMULATED
 
 
 def test_idle_pages_that_balancing_has_marked_still_count(guest, balancing):
