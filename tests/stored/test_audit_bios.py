@@ -72,7 +72,8 @@ def test_persistent_memory_by_generation(user, model, result, wanted):
 
 
 @pytest.mark.parametrize("content, cause", [
-    (None, "No such file"), (b"", "is empty"), (b'{\n"Password": SECRET}', "not valid JSON in line 2: invalid token."), (b"<html>SECRET", "not valid JSON in line 1"),
+    (None, "No such file"), (b"", "is empty"), (b'{\n"Password": SECRET}', "not valid JSON in line 2: invalid token."),
+    (b"<html>SECRET", "not valid JSON in line 1"),
     (b'{"error": {"message": "SECRET"}}', "no setting that jobvet knows"), (b"\xff\xfe{\0\x00\xd8", "as UTF-16"),
     (b'{"ProcC1E": "Enabled"}\0{"ProcCStates": "Enabled"}', "not valid JSON"),
     (b'{"@odata.id": "/redfish/v1/Systems/1/Bios/Settings/", "Attributes": {"ProcC1E": "Disabled"}}', "pending for the next boot"),

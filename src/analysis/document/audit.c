@@ -44,7 +44,8 @@ static void finish(void *state, json_t *report)
     const struct auditing *auditing = state;
     json_t *job = json_object_get(report, "job");
     json_each (finding, json_object_get(report, "findings"))
-        if (same(json_get_text(finding, "id"), "node-setting") && json_array_size(json_object_get(job, "hosts")) > 1)
+        if (same(json_get_text(finding, "id"), "node-setting") &&
+            json_array_size(json_object_get(job, "hosts")) > 1)
             name_hosts(finding);
     json_put(job, "audit_only", json_boolean(!auditing->has_job));
     if (auditing->has_job)

@@ -40,7 +40,8 @@ static const char *decode(struct export *export, struct text bytes)
 {
     bool is_utf16 = starts_with(bytes.at, "\xff\xfe") || starts_with(bytes.at, "\xfe\xff");
     if (!is_utf16 && strlen(bytes.at) < bytes.length) {
-        error_set(export->error, "%s is not valid JSON: it has NUL bytes. Save it as UTF-8", export->file);
+        error_set(export->error, "%s is not valid JSON: it has NUL bytes. Save it as UTF-8",
+                  export->file);
         return NULL;
     }
     if (!is_utf16)
@@ -167,13 +168,14 @@ static int refuse(struct export *export, const json_error_t *failure, const char
                      failure->text);
 }
 
-/* A loop over the memory modules leaves one document after another. A text may be padded with NULs. */
+/* A loop over the memory modules leaves one document after another. A text may be padded with NULs.
+ */
 static int take_file(struct export *export)
 {
     const size_t flags =
         JSON_DISABLE_EOF_CHECK | JSON_DECODE_INT_AS_REAL | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL;
     struct text bytes = {0};
-    const char *text = load(export, &bytes) < 0 ? NULL : decode(export, bytes);
+    const char *text = load(export, &bytes) == 0 && bytes.at ? decode(export, bytes) : NULL;
     if (!text)
         return -1;
     for (const char *at = text; *(at += strspn(at, " \t\r\n"));) {

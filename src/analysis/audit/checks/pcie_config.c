@@ -103,7 +103,7 @@ static void judge_aspm_of(struct audit *audit, const struct device *device, cons
             audit->told.count--; /* The policy has spoken for it. */
         return;
     }
-    struct outcome *outcome = judge(audit, !states, "%s", names[states]);
+    struct outcome *outcome = judge(audit, !states, "%s", names[states & PCI_EXP_LNKCTL_ASPMC]);
     words_each (hop, device->route) {
         for (int state = 0; state < 2; state++) {
             const char *path = say(audit, PCI_ROOT "/%s/link/%s_aspm", *hop, state ? "l1" : "l0s");
