@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -51,14 +52,16 @@ def test_verdicts_on_a_real_server(user, test_data, name):
 
 
 def test_every_other_capture_is_audited(user, test_data):
-    audits = {}
-    for archive in [path for folder in ["hwloc/linux", "nri-plugins", "ghw", "procfs"] for path in (test_data / folder).glob("*.tar.*")]:
-        roots = unpack(archive, user.directory / archive.name)
-        assert roots, archive
-        for root in roots:
-            audits[root.name] = found = audit(user, "--sysroot", root, "--profile", "latency")
-            assert len({check["id"] for check in found["checks"]}) == 58
+    def audit_archive(archive):
+        found = {root.name: audit(user, "--sysroot", root, "--profile", "latency") for root in unpack(archive, user.directory / archive.name)}
         shutil.rmtree(user.directory / archive.name)
+        assert found, archive
+        return found
+
+    archives = [path for folder in ["nri-plugins", "hwloc/linux", "ghw", "procfs"] for path in (test_data / folder).glob("*.tar.*")]
+    with ThreadPoolExecutor(2) as pool:
+        audits = {name: found for each in pool.map(audit_archive, archives) for name, found in each.items()}
+    assert all(len({check["id"] for check in found["checks"]}) == 58 for found in audits.values())
     assert not re.search("intel|msr", json.dumps(audits["128arm-2pa2n8cluster4co"]), re.I)
     assert audits["procfs"].says("net.link", "mlx5_0") == ("warn", "25 Gb/sec (1X EDR)")
     assert audits["32em64t-2n8c+1mic"].says("mem.dimms", "modules") == ("info", "8 of 24 slots filled, 1600 MT/s")

@@ -39,7 +39,7 @@ def test_slow_cpus_bear_on_a_job_that_kept_them_busy(user, job, expected):
     machine = Machine(user, vendor="amd").each_cpu({"cpufreq/scaling_governor": "powersave"}, [2]).write({f"{CPU}/cpufreq/boost": 0})
     report = scene_on(machine, **job).report()
     assert mentioned(report) == expected
-    assert not expected or report["findings"][0]["hosts"] == ["n1"] and "cpu2/cpufreq/scaling_governor" in report["findings"][0]["fix"]["text"]
+    assert not expected or (report["findings"][0]["hosts"], report["findings"][0]["fix"]["text"]) == (["n1"], "As root: jobvet tune --apply cpu.governor")
 
 
 @pytest.mark.parametrize("cause, task, share, expected", [
@@ -48,7 +48,9 @@ def test_slow_cpus_bear_on_a_job_that_kept_them_busy(user, job, expected):
 def test_a_setting_bears_on_the_spikes_that_it_can_cause(user, cause, task, share, expected):
     scene = scene_on(Machine(user).write({"sys/kernel/mm/ksm/run": 1, "proc/irq/40/smp_affinity_list": "2"}))
     scene.insert("delays", thread=2, cause=cause, task=task, count=100, total_ns=int(share * 4 * SECOND), max_ns=1000)
-    assert mentioned(scene.report()) == dict.fromkeys(expected, "info")
+    report = scene.report()
+    assert mentioned(report) == dict.fromkeys(expected, "info")
+    assert cause != "interrupt" or report.finding("node-setting")["fix"]["text"] == "As root: jobvet tune --apply --profile latency --cpus 2 os.irq"
 
 
 @pytest.mark.parametrize("port, rate, expected", [("mlx5_0:1", 1e9, {"pci.width", "pci.budget", "net.mtu"}), ("mlx5_0:1", 1e3, set()), ("eth0", 1e9, set())])

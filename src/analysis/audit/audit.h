@@ -55,6 +55,7 @@ struct change {
 
 struct outcome {
     const struct check *check;
+    enum audit_profile profile;
     enum result result;
     const char *subject; /* "node", "CPUs 0-3", "eth0" */
     hwloc_bitmap_t cpus; /* those that it is about, or NULL */

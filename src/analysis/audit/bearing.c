@@ -32,6 +32,25 @@ struct bearing {
     hwloc_const_bitmap_t cpus;
 };
 
+/* tune keeps the old values, which the plain commands would not. */
+static const char *fix_words(const struct inquiry *inquiry, const struct outcome *outcome)
+{
+    struct pool *pool = inquiry->pool;
+    const char *id = outcome->check->id;
+    if (!outcome->changes.count)
+        return outcome->fix;
+    bool names_cpus = outcome->profile == PROFILE_LATENCY && listed(id, "os.irq os.workqueue");
+    const char *cpus = scene_is_audit(inquiry->scene)
+                           ? store_get_fact(inquiry->scene->reader, "audit_cpus")
+                           : cpus_list(pool, scene_working_cpus(inquiry->scene));
+    return pool_printf(pool, "As root: jobvet tune --apply%s%s %s",
+                       outcome->profile == PROFILE_LATENCY ? " --profile latency" : "",
+                       names_cpus && cpus ? pool_printf(pool, " --cpus %s",
+                                                        cpus_list(pool, cpus_parse(pool, cpus)))
+                                          : "",
+                       id);
+}
+
 static void raise_outcome(const struct inquiry *inquiry, const struct outcome *outcome,
                           enum severity severity, const char *connection)
 {
@@ -44,8 +63,7 @@ static void raise_outcome(const struct inquiry *inquiry, const struct outcome *o
         .summary = pool_printf(pool, "%s%s%s%s: %s", outcome->check->title, of_node ? "" : " (",
                                of_node ? "" : outcome->subject, of_node ? "" : ")", outcome->found),
         .cpus = outcome->cpus,
-        .fix.text =
-            outcome->fix ? pool_printf(pool, "For an administrator: %s", outcome->fix) : NULL,
+        .fix.text = fix_words(inquiry, outcome),
         .extra = json_pack("{s:s}", "check", outcome->check->id),
     };
     if (connection)

@@ -9,6 +9,7 @@ static struct outcome *tell_text(struct audit *audit, enum result result, const 
     struct outcome *outcome = pool_array(audit->pool, 1, sizeof(*outcome));
     *pool_add(audit->pool, &audit->told) = outcome;
     *outcome = (struct outcome){.check = audit->check,
+                                .profile = audit->profile,
                                 .result = result,
                                 .subject = audit->subject,
                                 .cpus = audit->cpus ? cpus_copy(audit->pool, audit->cpus) : NULL,

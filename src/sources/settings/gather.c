@@ -41,6 +41,7 @@ static void release(void *memory)
     struct gatherer *gatherer = memory;
     pool_destroy(gatherer->scratch);
     map_clear(&gatherer->unreadable);
+    map_clear(&gatherer->inside);
     free(gatherer);
 }
 

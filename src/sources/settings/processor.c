@@ -150,7 +150,8 @@ static void read_frequency(struct gatherer *gatherer, const char *directory,
                                         "bios_limit",
                                         "boost",
                                         "energy_performance_preference"};
-    if (!follow_links(gatherer, directory) && errno == ENOENT)
+    if (access(path_of(gatherer, "%s%s", gatherer->root.prefix, directory), F_OK) != 0 &&
+        errno == ENOENT)
         return;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const char *path = path_of(gatherer, EACH_CPU "/cpufreq/%s", names[i]);

@@ -22,6 +22,24 @@ const char *follow_links(struct gatherer *gatherer, const char *path)
     return starts_with(real, prefix) && real[strlen(prefix)] == '/' ? real + strlen(prefix) : NULL;
 }
 
+/* Whether a path stays in the sysroot, and if so its status. Resolving each path in full would take
+ * most of an audit's time, so directories are remembered. Sets errno on failure. */
+static bool stays_inside(struct gatherer *gatherer, const char *path, struct stat *status)
+{
+    const char *full = path_of(gatherer, "%s%s", gatherer->root.prefix, path);
+    if (lstat(full, status) != 0)
+        return false;
+    if (S_ISLNK(status->st_mode))
+        return follow_links(gatherer, path) && stat(full, status) == 0;
+    const char *parent = path_of(gatherer, "%.*s", (int)(base_name(path) - path - 1), path);
+    int64_t key = (int64_t)hash_text(0, parent);
+    struct stat above;
+    if (*parent && !map_get(&gatherer->inside, key) && !stays_inside(gatherer, parent, &above))
+        return false;
+    map_put(&gatherer->inside, key, gatherer);
+    return true;
+}
+
 /* A capture may hold a link to this machine's own files, or a pipe that would never answer. */
 static bool is_captured_file(struct gatherer *gatherer, const char *path)
 {
@@ -31,8 +49,7 @@ static bool is_captured_file(struct gatherer *gatherer, const char *path)
         errno = *error;
         return false;
     }
-    if (stat(path_of(gatherer, "%s%s", gatherer->root.prefix, path), &status) != 0 ||
-        !follow_links(gatherer, path))
+    if (!stays_inside(gatherer, path, &status))
         return false;
     errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
     return S_ISREG(status.st_mode);

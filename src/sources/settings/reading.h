@@ -15,6 +15,7 @@ struct gatherer {
     struct sysroot root;
     bool live;
     struct map unreadable; /* from a path's hash to its errno */
+    struct map inside;     /* the hashes of directories that lie in the sysroot */
     size_t stage;
     struct words *items; /* of the stage, or NULL before it has begun */
     size_t item;
