@@ -63,27 +63,27 @@ def test_without_sys_the_job_is_still_recorded(user, root):
 
 
 HOTPLUG = """
-sampled() { jobvet report hotplug --json 2>/dev/null | grep '"wall_seconds"'; }
-await_sample() { before=$(sampled); for i in 1 2; do until now=$(sampled) && [ "$now" != "$before" ]; do sleep 0.2; done; before=$now; done; }
-mkfifo hold
-taskset -c 3 crowd 2 busy <hold >/dev/null &
-exec 3>hold
+log() { cat hotplug/*-wal 2>/dev/null | cksum; }
+await_sample() { for commit in 1 2; do before=$(log); while [ "$(log)" = "$before" ]; do sleep 0.3; done; done; }
+taskset -c 3 burn seconds=900 &
+until [ "$(cat /proc/$!/comm)" = burn ]; do sleep 0.1; done
 await_sample
 echo 0 >/sys/devices/system/cpu/cpu3/online
 await_sample
 taskset -cp $! | sed 's/.*: //'
 echo 1 >/sys/devices/system/cpu/cpu3/online
 await_sample
-exec 3>&-
-wait $!
+kill $!
+wait $! 2>/dev/null
 echo status $?
 """
 
 
 def test_a_cpu_may_go_offline_under_the_job(guest):
     result = guest.run("jobvet", "run", "-q", "-o", "hotplug", "--", "sh", "-c", HOTPLUG, timeout=600)
+    assert (result.returncode, result.stderr) == (0, "")
     moved_to, status = result.stdout.splitlines()
-    assert (result.returncode, result.stderr, status) == (0, "", "status 0") and moved_to != "3"
+    assert status == "status 143" and moved_to != "3"
     report = guest.report("hotplug")
-    assert report["job"]["complete"] and report.processes("crowd")[0]["metrics"]["cpu_seconds"]["value"] > 0
+    assert report["job"]["complete"] and report.processes("burn")[0]["metrics"]["cpu_seconds"]["value"] > 0
     assert "jobvet" not in guest.run("ls", "/dev/shm").stdout

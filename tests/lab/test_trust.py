@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from support import NOBODY, User
-from troubles import Paused
+from support import NOBODY, User, wait_until
+from troubles import Paused, processes_of
 
 OTHER = 1
 # A rank of a Slurm step, whose names follow from ids that anybody can look up.
@@ -39,10 +39,12 @@ def test_another_user_can_neither_read_nor_feed_the_shared_memory(user, other):
 def test_a_name_in_dev_shm_that_another_user_took_is_passed_over(user, other, squat):
     first = user.run("jobvet", "run", "-q", "-o", "r", "--", "printenv", "JOBVET_JOB", env=RANK)
     name = f"/dev/shm/jobvet-{NOBODY:08x}-{first.stdout[32:48]}"
+    wait_until(lambda: not processes_of(user))
     user.run("sh", "-c", "rm -r r; echo kept >precious")
     try:
         assert other.run("sh", "-c", squat, name).returncode == 0
         result = user.run("jobvet", "run", "-q", "-o", "r", "--", "marks", env=RANK)
+        wait_until(lambda: not processes_of(user))
         assert not os.path.isfile(name) or os.path.islink(name) or os.path.getsize(name) == 0
     finally:
         subprocess.run(["rm", "-rf", name], check=True)

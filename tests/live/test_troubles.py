@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from support import wait_until
-from troubles import Paused, processes_of
+from troubles import PIPES, Paused, processes_of
 
 JOB = "storm 20 10; marks; exit 3"
 OUTPUT = "threads 90, statuses 20\n99990000000\n"
@@ -75,6 +75,10 @@ def test_low_limits_cost_only_the_recording(user, limit):
 
 
 def test_threads_past_the_limit_on_open_files_are_still_sampled(user):
-    report = user.record("sh", "-c", "sleep 0.3 | crowd 100 sleeping", before=["prlimit", "--nofile=80"])
-    threads = report.processes("crowd")[0]["threads"]
-    assert len(threads) == 100 and all(thread["cpu_seconds"] is not None for thread in threads)
+    def sampled():
+        return user.run("jobvet", "report", "r").returncode == 0 and [
+            thread for process in user.report("r").processes() for thread in process["threads"] if thread["cpu_seconds"] is not None]
+
+    with user.start("prlimit", "--nofile=80", "jobvet", "run", "-q", "-o", "r", "--no-preload", "--", "crowd", "100", "sleeping", **PIPES) as job:
+        wait_until(lambda: len(sampled() or []) == 100)
+        assert job.communicate()[1] == "" and job.returncode == 0
