@@ -10,7 +10,9 @@ _jobvet_value() {
     case $1 in
     *'|'*) _jobvet_offer -W "${1//|/ }" ;;
     SEVERITY) _jobvet_offer -W 'info warning critical' ;;
-    DIR) compopt -o filenames 2>/dev/null; _jobvet_offer -d ;;
+    FORMAT) _jobvet_offer -W "$(sed -nE 's/^ +(--format FORMAT +)?([a-z]+): .*/\2/p' <<<"$help")" ;;
+    NAME) _jobvet_offer -W "$(sed -nE 's/.* NAME +([a-z]+) \(the default\) or ([a-z]+)$/\1 \2/p' <<<"$help")" ;;
+    DIR | BEFORE) compopt -o filenames 2>/dev/null; _jobvet_offer -d ;;
     FILE) compopt -o filenames 2>/dev/null; _jobvet_offer -f ;;
     PID) _jobvet_offer -W "$(pgrep -u "$UID")" ;;
     esac
@@ -63,7 +65,7 @@ _jobvet() {
         _jobvet_offer -W "$("$jobvet" explain | sed -n 's/^\([a-z][a-z0-9._-]*\)  *.*/\1/p')"
     elif [[ $usage == *COMMAND* ]]; then
         _jobvet_offer -c
-    elif [[ $usage =~ jobvet\ [a-z-]+\ \[?(DIR|PID) ]]; then
+    elif [[ $usage =~ jobvet\ [a-z-]+\ \[?(DIR|BEFORE|PID) ]]; then
         _jobvet_value "${BASH_REMATCH[1]}"
     fi
 }
