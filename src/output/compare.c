@@ -86,6 +86,13 @@ static void print_columns(struct page *page, const char *title)
     page_newline(page);
 }
 
+static const char *title_of(struct page *page, const json_t *metric)
+{
+    const char *title = json_get_text(metric, "title");
+    bool is_unclear = same(json_get_text(metric, "scope"), "node") && !strstr(title, "node");
+    return is_unclear ? pool_printf(page->pool, "%s (whole node)", title) : title;
+}
+
 static void print_figures(struct page *page, const json_t *comparison)
 {
     const char *name;
@@ -95,11 +102,7 @@ static void print_figures(struct page *page, const json_t *comparison)
     print_change(page, "Wall time", json_object_get(comparison, "wall_seconds"), "s");
     json_object_foreach (json_object_get(comparison, "metrics"), name, change) {
         if (json_get_bool(change, "notable"))
-            print_change(
-                page,
-                pool_printf(page->pool, "%s%s", json_get_text(change, "title"),
-                            same(json_get_text(change, "scope"), "node") ? " (whole node)" : ""),
-                change, json_get_text(change, "unit"));
+            print_change(page, title_of(page, change), change, json_get_text(change, "unit"));
         else
             others++;
     }

@@ -2,6 +2,7 @@
 import json
 import re
 import shutil
+import sqlite3
 import subprocess
 
 import pytest
@@ -29,9 +30,11 @@ def test_paths_build_ids_modules_and_the_mpi_version_are_recorded(user, mpi):
 
 def test_a_static_program_has_its_build_id_read_from_outside(user):
     program = user.prefix / "bin" / "burn-static"
-    software = user.record(program, "seconds=1")["software"]
-    assert [(each["path"], each["build_id"]) for each in software["programs"]] == [(str(program), build_id(program))]
-    assert software["libraries"] == []
+    seen = """until jobvet report r --json | grep -q '"watched": "static"'; do sleep 0.1; done"""
+    assert user.run("jobvet", "run", "-q", "-o", "r", "--", program, f"spawn={seen}").returncode == 0
+    path, = (user.directory / "r").glob("*.db")
+    rows = sqlite3.connect(f"file:{path}?mode=ro", uri=True).execute("SELECT kind, path, version FROM software WHERE program = ?", [str(program)])
+    assert rows.fetchall() == [("program", str(program), build_id(program))]
 
 
 def test_a_program_that_was_rebuilt_in_place_shows_in_the_comparison(user):
@@ -42,3 +45,9 @@ def test_a_program_that_was_rebuilt_in_place_shows_in_the_comparison(user):
         runs.append(user.record("./app", "seconds=0.1").directory)
     changed = {change["name"]: [change["before"], change["after"]] for change in json.loads(user.run("jobvet", "compare", "--json", *runs).stdout)["software"]}
     assert changed["program app"] == builds and changed["library libgomp.so.1"][0] is None and "library libc.so.6" not in changed
+
+
+def test_two_runs_of_one_job_were_set_up_alike(user):
+    runs = [user.record("mpirun.mpich", "-n", "1", "burn-mpich-libgomp", "seconds=0.1").directory for _ in range(2)]
+    comparison = json.loads(user.run("jobvet", "compare", "--json", *runs).stdout)
+    assert (comparison["variables"], comparison["software"]) == ([], []) and "software" not in comparison["partial"]
