@@ -104,7 +104,7 @@ struct outcome *judge_range(struct audit *audit, const char *path, int64_t least
 /* A word as a shell must be given it. */
 const char *quoted(const struct audit *audit, const char *word);
 
-/* "Add X to the kernel's command line ...", with the commands. */
+/* The command that adds a parameter to the kernel's command line. */
 const char *boot_fix(const struct audit *audit, const char *parameter);
 
 /* Merge what the current check has told, mark odd CPUs, word the fixes, and append it all. */

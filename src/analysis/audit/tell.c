@@ -104,9 +104,9 @@ const char *quoted(const struct audit *audit, const char *word)
 const char *boot_fix(const struct audit *audit, const char *parameter)
 {
     return say(audit,
-               "Boot with %s: grubby --update-kernel=ALL --args=%s, or append it to "
-               "GRUB_CMDLINE_LINUX and run update-grub.",
-               parameter, quoted(audit, parameter));
+               "grubby --update-kernel=ALL --args=%s  # or append it to GRUB_CMDLINE_LINUX and run "
+               "update-grub; then reboot",
+               quoted(audit, parameter));
 }
 
 /* As bash expands it: "{{0..3},8}". */

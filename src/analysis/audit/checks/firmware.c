@@ -61,7 +61,7 @@ static void judge_smt(struct audit *audit)
     }
     struct outcome *outcome = judge(audit, !active && for_latency(audit), active ? "on" : "off");
     if (same(peek(audit, CPU_ROOT "/smt/control"), "on"))
-        outcome->fix = "With no job running: echo off | tee " CPU_ROOT "/smt/control";
+        outcome->fix = "echo off | tee " CPU_ROOT "/smt/control  # with no job running";
 }
 
 const struct check check_cpu_smt = {

@@ -82,7 +82,7 @@ static void judge_ethernet_link(struct audit *audit, const struct port *port)
                                    half ? ", half duplex" : "", forced ? ", forced" : "");
     outcome->wanted = say(audit, "%s, full duplex", rate_words(audit, MAX(best, speed)));
     if (result == RESULT_WARN)
-        outcome->fix = say(audit, "This takes the link down for a moment: ethtool -s %s autoneg on",
+        outcome->fix = say(audit, "ethtool -s %s autoneg on  # takes the link down for a moment",
                            quoted(audit, port->name));
     judge_errors(audit, port, "statistics/rx_crc_errors");
 }
@@ -139,7 +139,7 @@ static void judge_mtu(struct audit *audit)
         } else if (need_number(audit, &mtu, NET_ROOT "/%s/mtu", port->interface)) {
             judge(audit, roce_mtu(mtu) == FULL_RDMA_MTU, "%lld, which gives an RDMA MTU of %d",
                   (long long)mtu, roce_mtu(mtu))
-                ->fix = say(audit, "Once the switches and peers allow it: ip link set %s mtu %d",
+                ->fix = say(audit, "ip link set %s mtu %d  # once the switches and peers allow it",
                             quoted(audit, port->interface), ROCE_INTERFACE_MTU);
         }
     }

@@ -62,9 +62,9 @@ static void judge_read_request(struct audit *audit)
         if (control < 0)
             continue;
         int bytes = SMALLEST_BYTES << ((control & PCI_EXP_DEVCTL_READRQ) >> 12);
-        judge(audit, bytes >= LARGEST_READ_BYTES, "%d B", bytes)->fix = say(
-            audit, "At your own risk, since drivers choose it: setpci -s %s CAP_EXP+8.w=5000:7000",
-            quoted(audit, device->address));
+        judge(audit, bytes >= LARGEST_READ_BYTES, "%d B", bytes)->fix =
+            say(audit, "setpci -s %s CAP_EXP+8.w=5000:7000  # risky: it overrides the driver",
+                quoted(audit, device->address));
     }
     if (!audit->told.count)
         tell(audit, RESULT_NA, "There is no network card on PCI.");
@@ -174,11 +174,10 @@ static void judge_acs(struct audit *audit, const struct device *device)
                           : "no ACS redirect");
     outcome->wanted = "no ACS redirect";
     if (redirecting)
-        outcome->fix =
-            say(audit,
-                "Unless virtual machines use the devices, disable ACS in the BIOS or run: "
-                "setpci -s %s ECAP_ACS+6.w=0000",
-                quoted(audit, redirecting));
+        outcome->fix = say(audit,
+                           "setpci -s %s ECAP_ACS+6.w=0000  # or disable ACS in the BIOS; not if "
+                           "virtual machines use the devices",
+                           quoted(audit, redirecting));
 }
 
 static void judge_iommu(struct audit *audit, const struct device *device)
@@ -250,8 +249,7 @@ static void judge_locality(struct audit *audit)
         bool near = hwloc_bitmap_intersects(cpus, local);
         struct outcome *outcome = judge(audit, near, "on NUMA node %lld, %s the job",
                                         (long long)node, near ? "with" : "away from");
-        outcome->fix = say(audit, "Bind the job beside it: numactl --cpunodebind=%lld PROGRAM",
-                           (long long)node);
+        outcome->fix = say(audit, "numactl --cpunodebind=%lld PROGRAM", (long long)node);
     }
     if (!audit->told.count)
         tell(audit, RESULT_NA, "There is no network card on PCI.");

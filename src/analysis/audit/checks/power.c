@@ -199,8 +199,8 @@ static void judge_power_limit(struct audit *audit)
             tell(audit, RESULT_UNKNOWN, "The processor does not give its rated power.");
         else
             judge_watts(audit, (double)limit / 1e6, (double)rated / 1e6)->fix =
-                say(audit, "If the site's power budget allows: echo %lld | tee %s",
-                    (long long)rated, quoted(audit, path));
+                say(audit, "echo %lld | tee %s  # if the power budget allows", (long long)rated,
+                    quoted(audit, path));
     }
     about(audit, NULL);
     if (!audit->told.count)
