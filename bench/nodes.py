@@ -52,7 +52,7 @@ def make_samples(ranks: int, seed: int, lost: float) -> list[Sample]:
     samples: list[Sample] = []
     for number in range(SAMPLES + 1):
         busy = 0 if number == 0 else 0.45 if number == SAMPLES // 2 else 0.96 + 0.03 * math.sin(number + phase)
-        resident = int((600 + 20 * number + 40 * phase) * 2**20)
+        resident = int((600 + 100 * min(number, 3) + 150 * (number == SAMPLES // 2) + 40 * phase) * 2**20)
         for rank in range(ranks):
             demand = step * busy * chance.uniform(0.99, 1)
             run[rank] += int(demand * (1 - lost))

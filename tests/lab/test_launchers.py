@@ -23,7 +23,8 @@ def in_form(form, launcher, program, options="-o r"):
 
 
 def places(report):
-    return sorted((process["rank"], node["host"], process["name"]) for node in report["nodes"] for process in node["processes"] if process["role"] == "worker")
+    return sorted((process["rank"], node["host"], process["name"]) for node in report["nodes"] for process in node["processes"]
+                  if process["name"].startswith("burn"))
 
 
 @pytest.mark.parametrize("form", ["outer", "inner"])
@@ -67,10 +68,12 @@ def test_two_jobs_on_the_same_nodes_stay_apart(cluster):
 def test_a_node_that_dies_is_named_and_the_rest_is_reported(cluster):
     shell(cluster, f"""
         {in_form("inner", LAUNCH["mpich"] + " -n 2", "./job")} &
-        until_ 'jobvet report r 2>/dev/null | grep -q "Rank 1, job"'
-        pkill -KILL --ns $(cat /run/multinode/node2.pid) --nslist uts jobvet; touch stop; wait""", job="until_ '[ -e stop ]'")
+        until_ 'jobvet report r >text 2>&1 && grep -q "2 ranks" text && ! grep -q "Not recorded" text'
+        pkill -KILL --ns $(cat /run/multinode/node2.pid) --nslist uts jobvet; touch stop; wait
+        until_ '! pgrep jobvet >/dev/null'""", job="until_ '[ -e stop ]'")
     report = cluster.report("r")
-    assert "node2" in report.notes()["incomplete"] and not report["job"]["complete"] and {0, 1} <= {process["rank"] for process in report.processes("job")}
+    assert "incomplete on node2" in report.notes()["incomplete"] and not report["job"]["complete"]
+    assert {0, 1} <= {process["rank"] for process in report.processes("job")}
 
 
 def test_a_node_that_cannot_write_is_named(cluster):

@@ -1,7 +1,10 @@
 """Batch jobs under a real Slurm: steps, what was requested, and how a job is ended."""
+import os
+
 import pytest
 
-from test_launchers import in_form, places, shell
+from support import LAB, User
+from test_launchers import UNTIL, in_form, places, shell
 
 STEPS = {"openmpi": "srun --mpi=pmix", "mpich": "srun --mpi=pmi2"}
 
@@ -12,6 +15,23 @@ BATCH = """batch() {
     scontrol show job $id | grep -o 'ExitCode=[0-9:]*'
 }
 """
+
+OVERDUE = """
+id=$(sbatch --parsable -t 60 -o out --wrap 'srun jobvet run -q -o r -- sh -c "trap \\"\\" TERM; touch started; exec sleep 600"')
+until_ '[ -e started ]'; scontrol update JobId=$id EndTime=now
+until_ 'sleep 0.5; grep -q "TIME LIMIT" out'; until_ 'jobvet report r --json | grep -q time-limit'
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def overdue(area, prefix):
+    """Slurm looks at time limits every 30 s, so this job waits for that while the other tests run."""
+    user = User(prefix, area / "overdue")
+    user.directory.mkdir()
+    user.around, user.become = [LAB / "slurm-lab"] * (os.geteuid() == 0), []
+    with user.start("sh", "-c", UNTIL + OVERDUE if user.around else "", env={"SLURM_LAB_CONF": "KillWait=300"}) as lab:
+        yield user, lab
+        lab.kill()
 
 
 @pytest.mark.parametrize("form", ["outer", "inner"])
@@ -80,12 +100,7 @@ def test_a_step_that_did_not_inherit_cpus_per_task_gets_the_option(slurm, two_co
     assert any("--cpus-per-task=2" in line for line in finding["evidence"])
 
 
-def test_a_job_says_that_it_met_its_time_limit(slurm):
-    """Slurm looks at limits every 30 s."""
-    slurm.env["SLURM_LAB_CONF"] = "KillWait=300"
-    shell(slurm, """
-        id=$(sbatch --parsable -t 60 -o out --wrap 'srun jobvet run -q -o r -- ./job')
-        until_ '[ -e started ]'; scontrol update JobId=$id EndTime=now
-        until_ 'sleep 0.5; grep -q "TIME LIMIT" out'; until_ 'jobvet report r --json | grep -q time-limit'""",
-          job="trap '' TERM; touch started; exec sleep 600")
-    assert "stopped at Slurm's time limit" in " ".join(slurm.text("r").split())
+def test_a_job_says_that_it_met_its_time_limit(root, overdue):
+    user, lab = overdue
+    assert lab.wait(120) == 0
+    assert "stopped at Slurm's time limit" in " ".join(user.text("r").split())

@@ -82,6 +82,15 @@ def test_other_cpus_or_another_program_make_a_group_but_no_odd_node(user, change
     assert difference in report["groups"][1]["differences"] and "odd-node" not in report.ids()
 
 
+def test_what_a_wrapper_script_runs_on_one_node_makes_no_group(user):
+    for rank in range(2):
+        scene = node(user, f"n{rank}", rank, 2, ["0"])
+        for name in ["hostname", "mkdir"] * rank:
+            scene.rank(rank, 2, launcher="slurm", command=[name], parent=1, span=(0, 0.3))
+        scene.save()
+    assert groups(user.report("scene")) == [("n0", "n[0-1]", 2, [])]
+
+
 def test_an_odd_layout_is_a_warning_if_the_others_wait_for_it(user):
     finding = cluster(user, {"n2": {"bindings": ("0", "1", "2"), "mpi_share": 0.02}}, mpi_share=0.3).finding("odd-node")
     assert finding["severity"] == "warning" and finding["ranks"] == [2, 3, 4]

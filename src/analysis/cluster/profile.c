@@ -5,6 +5,9 @@
 #include "analysis/metrics/catalogue.h"
 #include "analysis/model/roles.h"
 
+/* A process that used less than one part in so many of what its rank's busiest did is a wrapper. */
+enum { WRAPPER_SHARE = 5 };
+
 /* What the working processes of one rank have in common. */
 struct occupant {
     const struct process *leader;
@@ -38,6 +41,11 @@ static const char *intern(struct cluster *cluster, const char *phrase)
     return map_get(cluster->phrases, key);
 }
 
+static int64_t cpu_ns_of(const struct scene *scene, const struct process *process)
+{
+    return MAX(0, scene_rise(scene, process->series, PROCESS_CPU_NS));
+}
+
 /* UNKNOWN on a node without ranks. */
 static int64_t busiest_step(struct pool *pool, const scene_list *scenes)
 {
@@ -46,13 +54,13 @@ static int64_t busiest_step(struct pool *pool, const scene_list *scenes)
     double most = -1;
     vec_each (scene, scenes) {
         vec_each (process, &(*scene)->processes) {
-            if (process->rank < 0 || !process->is_worker)
+            if (process->rank < 0)
                 continue;
             double *seconds = map_get(seconds_by_step, process->step);
             if (!seconds)
                 map_put(seconds_by_step, process->step,
                         seconds = pool_array(pool, 1, sizeof(double)));
-            *seconds += to_seconds(MAX(0, scene_rise(*scene, process->series, PROCESS_CPU_NS)));
+            *seconds += to_seconds(cpu_ns_of(*scene, process));
             if (*seconds > most) {
                 most = *seconds;
                 busiest = process->step;
@@ -84,6 +92,35 @@ static void survey_process(struct survey *survey, const struct process *process)
             survey->wait_seconds += to_seconds(thread->wait_ns);
         }
     }
+}
+
+static bool outweighs(const struct scene *scene, const struct process *a, const struct process *b,
+                      int64_t times)
+{
+    bool in_mpi[] = {a->row->world_size > 0, b->row->world_size > 0};
+    return in_mpi[0] != in_mpi[1] ? in_mpi[0] : cpu_ns_of(scene, a) / times > cpu_ns_of(scene, b);
+}
+
+/* Returns how long the longest of its processes lived. */
+static double survey_step(struct survey *survey, const struct scene *scene, int64_t step)
+{
+    struct map *principals = pool_map(survey->pool); /* by leader */
+    vec_each (process, &scene->processes) {
+        const struct process *principal = map_get(principals, process->leader->id);
+        if (process->rank >= 0 && process->step == step &&
+            (!principal || outweighs(scene, process, principal, 1)))
+            map_put(principals, process->leader->id, process);
+    }
+    double seconds = 0;
+    vec_each (process, &scene->processes) {
+        const struct process *principal = map_get(principals, process->leader->id);
+        if (!principal || outweighs(scene, principal, process, WRAPPER_SHARE))
+            continue;
+        survey_process(survey, process);
+        seconds = MAX(seconds,
+                      scene_overlap_seconds(scene, process->row->start_ns, process->row->end_ns));
+    }
+    return seconds;
 }
 
 static const char *hardware_phrase(const struct scene *scene)
@@ -208,14 +245,8 @@ void cluster_learn(struct cluster *cluster, int64_t host_number, const scene_lis
     vec_each (scene, scenes) {
         profile->is_audit &= scene_is_audit(*scene);
         profile->scheduled |= (*scene)->scheduled;
-        vec_each (process, &(*scene)->processes) {
-            if (process->rank < 0 || !process->is_worker || process->step != profile->step)
-                continue;
-            survey_process(&survey, process);
-            profile->seconds =
-                MAX(profile->seconds,
-                    scene_overlap_seconds(*scene, process->row->start_ns, process->row->end_ns));
-        }
+        double seconds = survey_step(&survey, *scene, profile->step);
+        profile->seconds = MAX(profile->seconds, seconds);
     }
     for (size_t i = scenes->count; i-- > 0 && !profile->tuning;)
         profile->tuning = keep_tuning(cluster, scenes->at[i]);
