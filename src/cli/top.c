@@ -25,7 +25,7 @@ struct top {
     int generation;
     int64_t first_commit; /* of this generation */
     int64_t frames, most_frames;
-    int failures;
+    int failures, output_error;
     struct error failure;
 };
 
@@ -62,6 +62,7 @@ static void show(struct top *top, const json_t *recent, const json_t *whole)
     if (top->frames++ && !top->screen)
         page_newline(&page);
     print_live(&page, recent, whole, top->watch.target.kind == TARGET_OWN_JOBS);
+    top->output_error = fflush(stream) == 0 ? top->output_error : errno;
     page_close(&page);
     if (top->screen) {
         fclose(stream);
@@ -144,9 +145,11 @@ static int watch_live(struct top *top, bool plain)
         complain("%s%s", top->failure.text,
                  top->watch.nodes ? ". Run top in a directory that the job's nodes share" : "");
     else if (target_ended && !troubled)
-        complain("%s", top->watch.job && !top->frames ? "the job has no task here, or has ended"
-                                                      : "the job has ended");
-    if ((troubled && !top->frames) || top->failures >= PATIENCE)
+        complain("the job has ended");
+    bool unwritten = ferror(stdout) && top->output_error != EPIPE; /* which is how head ends it */
+    if (unwritten)
+        complain("cannot write the output: %s", strerror(top->output_error));
+    if ((troubled && !top->frames) || top->failures >= PATIENCE || unwritten)
         return EXIT_BAD_INPUT;
     return 0;
 }

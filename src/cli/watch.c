@@ -218,7 +218,7 @@ static int run_job_recorder(const struct command *command, int argc, char **argv
     return 0;
 }
 
-const struct command command_job_recorder = {.name = "job-recorder", .run = run_job_recorder};
+const struct command command_job_recorder = {.name = JOB_RECORDER_COMMAND, .run = run_job_recorder};
 
 int watch_start(struct watch *watch, struct error *error)
 {

@@ -147,6 +147,12 @@ void attachment_serve(const struct target *target)
     sigprocmask(SIG_SETMASK, &others, NULL);
     prctl(PR_SET_NAME, "jobvet-recorder");
     struct attachment attachment = {.target = target, .search = search_create(target)};
+    if (target->kind == TARGET_SLURM_JOB && !target->outlasts_tasks &&
+        !search_finds_tasks(attachment.search)) {
+        struct error error;
+        error_set(&error, "job %s has no task of yours on this node", target->job);
+        attachment_answer(&attachment, NULL, &error);
+    }
     for (char *directory; !attachment.has_ended && (directory = next_directory());) {
         record_into(&attachment, directory);
         free(directory);

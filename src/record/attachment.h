@@ -7,6 +7,9 @@
 #include "base/error.h"
 #include "record/job.h"
 
+/* The subcommand that srun runs on each node. */
+#define JOB_RECORDER_COMMAND "job-recorder"
+
 struct target {
     enum { TARGET_PROCESS, TARGET_SLURM_JOB, TARGET_OWN_JOBS } kind;
     int pid;

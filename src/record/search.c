@@ -33,7 +33,7 @@ struct search {
     VEC(int) remembered;
     int64_t remembered_ticks; /* a process that is younger has reused a pid */
     /* Within one round. */
-    struct job *job;
+    const struct map *adopted;
     VEC(int) roots;
     VEC(struct relative) everybody;
 };
@@ -120,12 +120,23 @@ static bool may_belong(const struct search *search, int pid)
     return !task_stat_read(stat.parent, &parent) || same(parent.name, "slurmstepd");
 }
 
+/* A task of the step through which this or another jobvet watches the job. */
+static bool is_watcher(int pid)
+{
+    struct words command = {0};
+    sysroot_read_words(&live_system, &command, "/proc/%d/cmdline", pid);
+    /* In the middle of exec there is no command yet, and it is asked again at the next sample. */
+    bool watches = !command.count || same(command.at[1], JOB_RECORDER_COMMAND);
+    words_clear(&command);
+    return watches;
+}
+
 static bool is_task(const struct search *search, int pid)
 {
     const char *job = search->target->job;
     struct task_stat stat;
     struct words variables = {0};
-    if (!task_stat_read(pid, &stat) || listed(stat.name, "slurmstepd jobvet-recorder") ||
+    if (!task_stat_read(pid, &stat) || same(stat.name, "slurmstepd") || is_watcher(pid) ||
         sysroot_read_words(&live_system, &variables, "/proc/%d/environ", pid) < 0)
         return false;
     bool belongs = is_step_daemon(stat.parent, job) ||
@@ -135,7 +146,6 @@ static bool is_task(const struct search *search, int pid)
     if (search->target->outlasts_tasks) {
         const char *node = words_lookup(&variables, "SLURMD_NODENAME");
         belongs &= !node || same(node, getenv("SLURMD_NODENAME"));
-        belongs &= !same(words_lookup(&variables, "SLURM_STEP_ID"), getenv("SLURM_STEP_ID"));
     }
     words_clear(&variables);
     return belongs;
@@ -169,7 +179,7 @@ static void consider(int pid, uint64_t inode, void *data)
             (struct acquaintance){.inode = inode, .may_belong = may_belong(search, pid)};
     }
     map_put(&search->seen, pid, acquaintance);
-    if (acquaintance->may_belong && !map_get(&search->job->processes, pid) &&
+    if (acquaintance->may_belong && !map_get(search->adopted, pid) &&
         (search->target->kind == TARGET_OWN_JOBS ? is_at_work(pid, acquaintance)
                                                  : is_task(search, pid)))
         *vec_add(&search->roots) = pid;
@@ -204,16 +214,28 @@ static bool is_wanted(const struct search *search, const struct relative *relati
     return false;
 }
 
+static void find_roots(struct search *search, const struct map *adopted)
+{
+    search->adopted = adopted;
+    search->roots.count = 0;
+    each_numbered_entry(search->proc, consider, search);
+    forget_all(&search->known);
+    search->known = search->seen;
+    search->seen = (struct map){0};
+}
+
+bool search_finds_tasks(struct search *search)
+{
+    static const struct map none;
+    find_roots(search, &none);
+    return search->roots.count > 0;
+}
+
 int search_adopt(struct search *search, struct job *job, int64_t since_ns, bool is_first)
 {
-    search->job = job;
-    search->roots.count = search->everybody.count = 0;
-    if (search->target->kind != TARGET_PROCESS) {
-        each_numbered_entry(search->proc, consider, search);
-        forget_all(&search->known);
-        search->known = search->seen;
-        search->seen = (struct map){0};
-    }
+    search->everybody.count = 0;
+    if (search->target->kind != TARGET_PROCESS)
+        find_roots(search, &job->processes);
     if (!is_first && !search->roots.count)
         return 0;
     /* A parent is older than its children, so one pass finds whole trees. */

@@ -8,6 +8,9 @@ struct search;
 struct search *search_create(const struct target *target);
 void search_destroy(struct search *search);
 
+/* Whether a Slurm job has any task on this node. */
+bool search_finds_tasks(struct search *search);
+
 /* Add the target's processes that the job lacks, with their descendants and threads. `is_first`
  * begins a recording. Returns the pid of the first that was added, or 0. */
 int search_adopt(struct search *search, struct job *job, int64_t since_ns, bool is_first);

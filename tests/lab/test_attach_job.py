@@ -27,6 +27,7 @@ def test_attach_and_top_reach_a_jobs_tasks_on_both_nodes_and_no_other_jobs(roomy
     [ "$(squeue -h -j $job -o %T)" = RUNNING ] || exit 16
     jobvet attach --job $job -o whole >/dev/null 2>ending & watcher=$!
     until [ -s ending ] && [ $(ls whole/*.db | wc -l) = 2 ]; do sleep 0.1; done
+    jobvet top --job $job --interval 0.1 -n 1 >/dev/null || exit 18
     touch stop
     wait $watcher || exit 17
     until scontrol show job $job | grep -q JobState=COMPLETED; do sleep 0.1; done
@@ -46,4 +47,5 @@ def test_attach_and_top_reach_a_jobs_tasks_on_both_nodes_and_no_other_jobs(roomy
     here = roomy.report("here")  # The lab's nodes share one process table.
     assert {process["rank"] for process in here.processes()} >= {0, 1} and not here.processes("tail")
     assert "Slurm knows no job 9999" in read("unknown") and "its state is PENDING" in read("held")
-    assert roomy.report("whole")["job"]["hosts"] == ["n1", "n2"] and len(read("ending").splitlines()) == 1
+    whole = roomy.report("whole")  # The step of another watcher is no part of the job.
+    assert whole["job"]["hosts"] == ["n1", "n2"] and whole["job"]["steps"] == 1 and len(read("ending").splitlines()) == 1

@@ -97,6 +97,11 @@ def test_piped_it_prints_plain_lines_with_names_as_text(user):
     assert [line.split()[0] for line in result.stdout.splitlines()[1:] if line.split()[1:2] == ["a\\x1b[2Jb"]] == [str(job.pid)] * 2
 
 
+def test_output_that_cannot_be_written_is_an_error(user):
+    result = user.run("sh", "-c", "jobvet top $$ --interval 0.01 >/dev/full; exit $?")
+    assert result.returncode == 2 and "cannot write the output: No space left" in result.stderr
+
+
 def test_without_a_pid_it_shows_the_users_own_busy_processes(user, root):
     with running(user, "burn", "seconds=120") as own, subprocess.Popen([user.prefix / "bin/burn", "seconds=120"]) as others:
         try:
