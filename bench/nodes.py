@@ -25,7 +25,7 @@ ODD_SHARE = 0.12  # of its ranks' time goes to a daemon on the odd node
 AWAITED, ARRIVAL = 0, 1
 IN_CALL, OVERDUE = 1, 2
 LEVEL = 1
-REPEATS = 3
+REPEATS = 2
 
 Row = dict[str, object]
 Sample = tuple[int, str, str]

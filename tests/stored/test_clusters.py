@@ -16,7 +16,8 @@ import nodes  # noqa: E402
 SLURM = {"SLURM_JOB_ID": "7", "SLURM_JOB_CPUS_PER_NODE": "8(x2),4", "SLURM_MEM_PER_CPU": "100"}
 
 
-def node(user, host, first_rank, size, bindings=("0", "1"), openmp=0, command=("./app",), wait=0.0, mpi_share=None, hertz=None, governor=None, form="inner", **more):
+def node(user, host, first_rank, size, bindings=("0", "1"), openmp=0, command=("./app",), wait=0.0,
+         mpi_share=None, hertz=None, governor=None, form="inner", **more):
     scene = Scene(user, list(command), host=host, form=form, **more)
     if hertz:
         scene.insert("samples", time_ns=0, kind="gauge", data=json.dumps([[1, hertz, 0, hertz]]))
