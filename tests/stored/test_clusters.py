@@ -171,6 +171,14 @@ def test_wall_clocks_that_differ_do_not_stretch_the_job(user):
     assert cluster(user, {"n2": {"unix_start_ns": 90 * SECOND}})["job"]["wall_seconds"] == 4
 
 
+def test_a_job_outlasts_the_sbatch_that_submitted_it(user):
+    submission = Scene(user, ["sbatch", "job.sh"], host="login", seconds=0.25)
+    assert "put jobvet run inside the batch script" in submission.report().notes()["submitted"]
+    report = cluster(user, {}, 2, form="joined")
+    assert (report["job"]["wall_seconds"], report["job"]["granted_cpus"]) == (4, 16) and "submitted" not in report.notes()
+    assert groups(report) == [("n1", "n[1-2]", 2, []), ("login", "login", 1, ["no ranks, not 2 ranks"])]
+
+
 def test_requested_stands_against_used(user):
     report = cluster(user, {"n1": {"slurm_limit": "1-02:00:00", "slurm_elapsed": "1:00", "slurm_answered_ns": SECOND}}, 2, variables=SLURM)
     slurm = report["job"]["slurm"]
