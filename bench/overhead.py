@@ -74,8 +74,11 @@ def ms_per_second(pids: list[int], block_seconds: int) -> list[list[float]]:
 
 def bench_sampling() -> None:
     with crowd(256, "waking", "1") as (pid, small), crowd(256, "sleeping", "1") as (_, asleep), \
-            crowd(2560, "waking", "1") as (_, large), peer("pidstat", "-t", "-u", "-r", "-w", "-p", str(pid), "1") as pidstat:
-        ours, still, many, theirs = ms_per_second([small, asleep, large, pidstat], 4)
+            peer("pidstat", "-t", "-u", "-r", "-w", "-p", str(pid), "1") as pidstat:
+        ours, still, theirs = ms_per_second([small, asleep, pidstat], 4)
+    # Apart, since so many threads would keep the others waiting, and their recorder would look into that.
+    with crowd(2560, "waking", "1") as (_, large):
+        many, = ms_per_second([large], 4)
     judge("CPU per sample, 256 threads that wake twice in each", ours, unit=" ms")
     judge("The same against `pidstat -t -u -r -w`", ratios(ours, theirs), 1 / 6)
     judge("CPU per sample, 256 threads that stay asleep", still, unit=" ms")
