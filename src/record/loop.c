@@ -125,6 +125,9 @@ static int run(struct recorder *recorder, struct error *error)
     int64_t fixed_interval = (int64_t)recorder->setup->ticket.interval_ns;
     for (int64_t due = 0;;) {
         uint32_t rings = channel->doorbell;
+        bool terminated = termination_store(&recorder->job);
+        if (terminated && store_commit(recorder->job.store, error) < 0)
+            return -1;
         calls_recorder_wakes(recorder->calls);
         read_letters(recorder);
         calls_drain(recorder->calls);
@@ -137,7 +140,7 @@ static int run(struct recorder *recorder, struct error *error)
         /* A batch system may kill us as soon as the last root that we know of has gone. */
         bool released =
             !held && (recorder->was_held || channel->settled != recorder->inbox->position);
-        released |= termination_store(&recorder->job);
+        released |= terminated;
         recorder->was_held = held;
         uint64_t position = recorder->inbox->position;
         if (now >= due || released) {

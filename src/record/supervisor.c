@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "protocol/describe.h"
 #include "record/descriptors.h"
+#include "record/termination.h"
 #include "record/witness.h"
 #include "sources/task.h"
 
@@ -174,11 +175,13 @@ int supervise(const struct supervision *supervision)
     if (!supervision->keeps_descriptors)
         close_descriptors_except_stderr_and(watch.witness.socket);
 
+    struct batch_script script = termination_watch_script();
     int status;
     while ((status = reap(&watch)) < 0) {
         mirror_stop(&watch);
         siginfo_t info;
-        if (sigwaitinfo(&all, &info) > 0 && (info.si_signo != SIGCHLD || info.si_code <= 0))
+        if (sigwaitinfo(&all, &info) > 0 && !termination_relay(&script, watch.channel, &info) &&
+            (info.si_signo != SIGCHLD || info.si_code <= 0))
             pass_on(&watch, &info);
     }
     witness_stop(&watch.witness);

@@ -1,6 +1,8 @@
 #include "record/termination.h"
 
-#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 
@@ -12,7 +14,7 @@ static void on_signal(int signal_number, siginfo_t *info, void *context)
     (void)signal_number;
     (void)context;
     if (!seen)
-        sender = info->si_pid;
+        sender = info->si_code == SI_QUEUE ? info->si_value.sival_int : info->si_pid;
     seen = true;
     watched->doorbell++; /* in case the recorder is just about to sleep */
 }
@@ -43,4 +45,34 @@ bool termination_store(struct job *job)
     store_fact(job->store, "terminated_by", task_stat_read(sender, &stat) ? stat.name : "");
     store_fact_int(job->store, "terminated_ns", job_time(job, monotonic_ns()));
     return stored = true;
+}
+
+static bool is_slurmstepd(int pid)
+{
+    struct task_stat stat;
+    return task_stat_read(pid, &stat) && same(stat.name, "slurmstepd");
+}
+
+struct batch_script termination_watch_script(void)
+{
+    struct task_stat parent;
+    int pid = getppid();
+    if (!getenv("SLURM_JOB_ID") || getenv("SLURM_STEP_ID") || !task_stat_read(pid, &parent) ||
+        !is_slurmstepd(parent.parent))
+        return (struct batch_script){0};
+    prctl(PR_SET_PDEATHSIG, SIGCHLD);
+    return (struct batch_script){pid, parent.parent};
+}
+
+bool termination_relay(struct batch_script *script, const struct channel *channel,
+                       const siginfo_t *info)
+{
+    bool orphaned = script->slurmstepd && getppid() != script->pid;
+    bool by_slurm = info->si_signo == SIGTERM && is_slurmstepd(info->si_pid);
+    if ((orphaned || by_slurm) && channel_recorder_lives(channel))
+        sigqueue(channel->recorder, SIGTERM,
+                 (union sigval){.sival_int = orphaned ? script->slurmstepd : info->si_pid});
+    if (orphaned)
+        script->slurmstepd = 0;
+    return script->pid && info->si_signo == SIGCHLD && info->si_pid == script->pid;
 }

@@ -1,9 +1,14 @@
-/* A batch system that ends a job sends SIGTERM to all of its processes, the recorder among them,
- * and may follow it with SIGKILL within milliseconds. */
+/* Learning in time that Slurm is ending the job. It sends SIGTERM, and may follow it with SIGKILL
+ * within milliseconds. With proctrack/cgroup only a step's tasks and the batch script get the
+ * SIGTERM, so a supervisor has to tell the recorder. */
 #pragma once
+
+#include <signal.h>
 
 #include "protocol/channel.h"
 #include "record/job.h"
+
+/* In the recorder. */
 
 /* From now on SIGTERM ends nothing, and wakes the recorder. */
 void termination_watch(struct channel *channel);
@@ -13,3 +18,16 @@ bool termination_seen(void);
 
 /* Store who sent it and when. True once, at the first call after it came: commit then. */
 bool termination_store(struct job *job);
+
+/* In a supervisor. */
+
+/* If our parent is a batch script, have its death wake us. */
+struct batch_script {
+    int pid, slurmstepd; /* 0 if it is none */
+};
+struct batch_script termination_watch_script(void);
+
+/* Call with each signal. Returns whether it only announced the script's death, and is not the
+ * job's. */
+bool termination_relay(struct batch_script *script, const struct channel *channel,
+                       const siginfo_t *info);

@@ -87,6 +87,26 @@ def test_a_rank_that_takes_its_siblings_cpu_is_no_foreign_load(slurm, form):
     assert not [line for finding in report.findings("foreign-load") for line in finding["evidence"] if line.startswith("burn ")]
 
 
+def test_a_sigterm_that_only_the_task_gets_reaches_the_recording(slurm):
+    """As under proctrack/cgroup. With pgid, the recorder's own session keeps it from all of Slurm's signals."""
+    slurm.env["SLURM_LAB_CONF"] = "ProctrackType=proctrack/pgid"
+    shell(slurm, """
+        srun jobvet run -o r -- ./job & until_ '[ -e started ]'; scancel 1
+        until_ 'jobvet report r | grep -q cancelled'""", job="trap '' TERM; touch started; exec sleep 600")
+    assert slurm.report("r")["job"]["slurm"]["ending"] == "cancelled"
+
+
+def test_the_death_of_the_batch_script_is_recorded_and_kept_from_the_job(user):
+    """A shell stands in for slurmstepd, whose SIGKILL would make this a race."""
+    (user.directory / "slurmstepd").symlink_to("/bin/sh")
+    job = "trap 'touch signalled' TERM; touch started; until [ -e stop ]; do sleep 0.05; done"
+    user.env["SLURM_JOB_ID"] = "no-such-job"
+    shell(user, "./slurmstepd -c './script & until [ -e started ]; do sleep 0.05; done; kill $!; ./finish; true'",
+          script="jobvet run -q -o r -- ./job; true", job=job,
+          finish="until_ 'jobvet report r | grep -q cancelled'; touch stop; until_ '! ls r | grep -q wal'")
+    assert user.report("r")["job"]["slurm"]["ending"] == "cancelled" and not (user.directory / "signalled").exists()
+
+
 def test_mpich_under_pmix_is_a_mismatch_in_the_inner_form_too(slurm):
     report = slurm.record("burn-mpich-libgomp", "seconds=0", before=["srun", "-N", "2", "--mpi=pmix"])
     assert "--mpi=pmi2" in report.finding("rank-count-mismatch")["fix"]["text"]

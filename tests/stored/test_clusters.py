@@ -202,13 +202,15 @@ TERMINATED = {"terminated_by": "slurmstepd"}
     ({"slurm_last_state": "COMPLETING", "slurm_last_reason": "TimeLimit"}, 143, "time-limit"),
     ({**TERMINATED, "slurm_limit": "1:00", "slurm_elapsed": "0:58", "slurm_answered_ns": SECOND}, 143, "time-limit"),
     ({**TERMINATED, "slurm_limit": "5:00", "slurm_elapsed": "0:58", "slurm_answered_ns": SECOND}, 143, "cancelled"),
+    ({"slurm_limit": "1:00", "slurm_elapsed": "0:58", "slurm_answered_ns": SECOND}, None, "time-limit"),
+    ({"slurm_limit": "1:00", "slurm_elapsed": "0:58", "slurm_answered_ns": SECOND}, 0, None),
     ({"slurm_last_state": "COMPLETING", "slurm_last_reason": "None"}, 143, "cancelled"),
     ({**TERMINATED, "slurm_last_state": "COMPLETING"}, 0, "cancelled"),
     ({**TERMINATED, "slurm_last_state": "PREEMPTED"}, 143, "preempted"),
     ({**TERMINATED, "slurm_last_state": "RUNNING"}, 3, None),
     ({"slurm_last_state": "COMPLETING"}, 139, None),
     ({"terminated_by": "bash", "slurm_last_state": "RUNNING"}, 143, None),
-], ids=["told", "inferred", "early", "no-signal", "trapped", "preempted", "rank-failed", "crashed", "killed-by-hand"])
+], ids=["told", "inferred", "early", "unwarned", "just-in-time", "no-signal", "trapped", "preempted", "rank-failed", "crashed", "killed-by-hand"])
 def test_how_slurm_ended_a_job(user, facts, status, ending):
     scene = node(user, "n1", 0, 2, variables=SLURM, **facts)
     scene.db.execute("UPDATE raw_processes SET exit_status = ?", [status])

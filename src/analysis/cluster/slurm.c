@@ -9,8 +9,8 @@
 
 #define MEBIBYTE (1024.0 * 1024.0)
 
-/* Slurm gives whole seconds, and its answer takes a moment to be read. */
-#define LIMIT_SLACK_SECONDS 2
+/* Slurm gives whole seconds, and a killed recording lacks its last ones. */
+#define LIMIT_SLACK_SECONDS 3
 
 /* Negative is unknown. */
 struct resources {
@@ -146,11 +146,13 @@ static const char *ending_of(const struct slurm *slurm, const json_t *job)
     bool job_ends = listed(slurm->state, "COMPLETING CANCELLED");
     /* Slurm also ends the rest of a step in which one rank has failed by itself. */
     bool own_failure = !killed && (status > 0 || signal_number > 0);
-    if (slurm->terminated ? own_failure && !job_ends : !(killed && job_ends))
-        return NULL;
-    bool overdue = slurm->requested.seconds >= 0 &&
+    bool overdue = slurm->requested.seconds >= 0 && !slurm->state &&
                    slurm->elapsed_seconds >= slurm->requested.seconds - LIMIT_SLACK_SECONDS;
-    return overdue && !slurm->state ? "time-limit" : "cancelled";
+    if (slurm->terminated ? !own_failure || job_ends : killed && job_ends)
+        return overdue ? "time-limit" : "cancelled";
+    /* SIGKILL may come with no warning at all. */
+    return overdue && (killed || !(json_has(job, "exit_status") || own_failure)) ? "time-limit"
+                                                                                 : NULL;
 }
 
 static json_t *figure(double value, bool whole)
