@@ -46,8 +46,9 @@ static void follow_a_rank(struct keeping *keeping)
         const struct tracked_process *process = slot->value;
         if (process->gone || process->elsewhere || (process->row.rank < 0 && !process->predates))
             continue;
+        if (!gatherer_follow(keeping->gatherer, (int)process->row.pid))
+            continue;
         keeping->followed = true;
-        gatherer_follow(keeping->gatherer, (int)process->row.pid);
         if (keeping->settings)
             store_settings(keeping->setup->job->store, keeping->settings, OF_PROCESS);
         return;

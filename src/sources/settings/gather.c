@@ -131,8 +131,7 @@ void gatherer_recount(struct gatherer *gatherer)
     empty_scratch(gatherer);
 }
 
-void gatherer_follow(struct gatherer *gatherer, int pid)
+bool gatherer_follow(struct gatherer *gatherer, int pid)
 {
-    read_process(gatherer, path_of(gatherer, "%d", pid));
-    gatherer->followed = settings_find(gatherer->settings, "/proc/self/limits") != NULL;
+    return gatherer->followed = read_process(gatherer, path_of(gatherer, "%d", pid));
 }

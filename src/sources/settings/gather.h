@@ -18,8 +18,9 @@ struct settings *gatherer_advance(struct gatherer *gatherer, int64_t budget_ns);
 /* Read the counters of throttling, SMIs and link errors again, and note those that have risen. */
 void gatherer_recount(struct gatherer *gatherer);
 
-/* Take the limits, cgroup and binding from this process in place of jobvet's own. */
-void gatherer_follow(struct gatherer *gatherer, int pid);
+/* Take the limits, cgroup and binding from this process in place of jobvet's own. False if it has
+ * gone. */
+bool gatherer_follow(struct gatherer *gatherer, int pid);
 
 /* bios.c: add the known attributes of Redfish exports. Returns 0 or -1. */
 int settings_add_exports(struct settings *settings, const struct words *files, struct error *error);

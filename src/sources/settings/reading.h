@@ -71,7 +71,7 @@ void recount_processor(struct gatherer *gatherer);
 /* system.c */
 void read_kernel(struct gatherer *gatherer);
 void read_firmware(struct gatherer *gatherer);
-void read_process(struct gatherer *gatherer, const char *process);
+bool read_process(struct gatherer *gatherer, const char *process); /* false if it has gone */
 struct words *list_interrupts(struct gatherer *gatherer);
 void read_interrupt(struct gatherer *gatherer, const char *number);
 

@@ -17,11 +17,10 @@
 enum { DIMM_BYTES = 0x22, DIMM_SIZE = 0x0c, DIMM_RATED = 0x15, DIMM_EXTENDED_SIZE = 0x1c };
 enum { DIMM_CONFIGURED = 0x20, SIZE_IS_EXTENDED = 0x7fff, SIZE_IN_KIB = 0x8000, NO_VALUE = 0xffff };
 
-/* Read `source`, and keep as `path` those of its pieces that are listed. */
-static void keep_pieces(struct gatherer *gatherer, const char *path, const char *source,
+/* Keep the wanted pieces of a text that fetch_text() has just returned. */
+static void keep_pieces(struct gatherer *gatherer, const char *path, const char *text,
                         const char *separators, bool (*is_wanted)(const char *piece))
 {
-    const char *text = fetch_text(gatherer, source);
     if (!text) {
         keep_value(gatherer, path, NULL, NULL);
         return;
@@ -67,7 +66,8 @@ void read_kernel(struct gatherer *gatherer)
     keep_directory(gatherer, "/sys/kernel");
     keep_directory(gatherer, "/sys/class");
     keep_directory(gatherer, "/sys/bus");
-    keep_pieces(gatherer, "/proc/cmdline", "/proc/cmdline", " \t\n", is_boot_parameter);
+    keep_pieces(gatherer, "/proc/cmdline", fetch_text(gatherer, "/proc/cmdline"), " \t\n",
+                is_boot_parameter);
     keep_files(gatherer, "/proc/sys/kernel",
                "hostname osrelease numa_balancing nmi_watchdog watchdog_cpumask timer_migration "
                "sched_rt_runtime_us sched_rt_period_us");
@@ -91,7 +91,7 @@ void read_kernel(struct gatherer *gatherer)
         if (!starts_with(*node, "node"))
             continue;
         keep_files(gatherer, directory, "cpulist");
-        keep_pieces(gatherer, memory, memory, "\n", is_wanted_line);
+        keep_pieces(gatherer, memory, fetch_text(gatherer, memory), "\n", is_wanted_line);
     }
 }
 
@@ -118,16 +118,18 @@ static void read_quota(struct gatherer *gatherer, const char *process)
     cgroup_clear(&cgroup);
 }
 
-void read_process(struct gatherer *gatherer, const char *process)
+bool read_process(struct gatherer *gatherer, const char *process)
 {
-    const char *limits = path_of(gatherer, "/proc/%s/limits", process);
+    const char *limits = fetch_text(gatherer, path_of(gatherer, "/proc/%s/limits", process));
     /* One that is just ending has an empty file. */
-    if (!same(process, "self") && !starts_with(fetch_text(gatherer, limits), "Limit"))
-        return;
+    if (!same(process, "self") && !starts_with(limits, "Limit"))
+        return false;
     keep_pieces(gatherer, "/proc/self/limits", limits, "\n", is_wanted_line);
-    keep_pieces(gatherer, "/proc/self/status", path_of(gatherer, "/proc/%s/status", process), "\n",
+    keep_pieces(gatherer, "/proc/self/status",
+                fetch_text(gatherer, path_of(gatherer, "/proc/%s/status", process)), "\n",
                 is_wanted_line);
     read_quota(gatherer, process);
+    return true;
 }
 
 static unsigned word_at(const unsigned char *bytes, size_t offset)
