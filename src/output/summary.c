@@ -13,6 +13,8 @@ const char *job_phrase(struct page *page, const json_t *job)
     json_to_words(json_object_get(job, "hosts"), hosts);
     int64_t ranks = json_get_int(job, "ranks");
     int64_t threads = json_get_int(job, "threads_per_rank");
+    if (json_get_bool(job, "audit_only"))
+        return pool_printf(page->pool, "an audit of %s", hostlist_phrase(page->pool, hosts));
     struct text text = {0};
     text_printf(&text, "%s, ", json_get_text(job, "name"));
     if (json_get_int(job, "steps") > 1)

@@ -52,8 +52,9 @@ static json_t *with_figures(json_t *object, json_t *before, json_t *after, doubl
 static json_t *run_document(const struct comparison *comparison, int side)
 {
     static const char *const keys[] = {
-        "name",   "slurm", "attached", "command", "exit_status",      "signal",      "complete",
-        "judged", "ranks", "hosts",    "steps",   "threads_per_rank", "wall_seconds"};
+        "name",   "slurm",    "attached", "command",          "exit_status",
+        "signal", "complete", "judged",   "audit_only",       "attached",
+        "ranks",  "hosts",    "steps",    "threads_per_rank", "wall_seconds"};
     const json_t *job = of_side(comparison, side, "job");
     json_t *run = json_object();
     for (size_t i = 0; i < COUNT_OF(keys); i++)
@@ -95,8 +96,10 @@ static json_t *compare_findings(const struct comparison *comparison)
     json_t *before = of_side(comparison, BEFORE, "findings");
     json_t *after = of_side(comparison, AFTER, "findings");
     json_t *result = json_pack("{s:[], s:[], s:[], s:[]}", "fixed", "new", "remaining", "unjudged");
-    const char *gone =
-        json_get_bool(of_side(comparison, AFTER, "job"), "judged") ? "fixed" : "unjudged";
+    const char *gone = json_get_bool(of_side(comparison, AFTER, "job"), "judged") ||
+                               json_get_bool(of_side(comparison, AFTER, "job"), "audit_only")
+                           ? "fixed"
+                           : "unjudged";
     json_each (finding, before)
         if (!same_finding(after, finding))
             json_array_append_new(json_object_get(result, gone), finding_brief(finding));
