@@ -11,9 +11,6 @@ while (s := socket.socket()).connect_ex(('node2', 7000)): time.sleep(0.05)
 s.sendall(bytes(32 << 20)); s.shutdown(socket.SHUT_WR); s.recv(1)
 here = socket.create_server(('127.0.0.1', 0)); socket.create_connection(here.getsockname()).sendall(bytes(10000))"""
 
-# The baseline has been taken once the recording shows the part.
-UNTIL_SHOWN = 'shown() { until jobvet report $RECORDING --json 2>/dev/null | tr -d " \\n" | grep -q "$1"; do sleep 0.2; done; }; '
-
 
 def part(report, scope, name):
     found, = (part for part in report["nodes"][0]["parts"] if (part["scope"], part["name"]) == (scope, name))
@@ -21,8 +18,9 @@ def part(report, scope, name):
 
 
 def record_once_shown(user, name, script, before=()):
-    user.env["RECORDING"] = f"recording{user.runs + 1}"
-    return user.record("sh", "-ec", f"{UNTIL_SHOWN}shown {name}; {script}", before=before)
+    """The baseline has been taken once the recording names the part."""
+    return user.record("sh", "-ec", f'until grep -qs "$PART" "$RECORDING"/*; do sleep 0.3; done; {script}', before=before,
+                       env={"PART": name, "RECORDING": f"recording{user.runs + 1}"}, options=["--interval", "1"])
 
 
 def test_bytes_between_namespaces_are_counted_once_and_not_as_files(cluster):
@@ -54,7 +52,7 @@ def test_nfs_bytes_are_exact_and_a_hung_mount_costs_only_its_own_figure(guest):
 
     assert guest.run("rpc.nfsd", "0").returncode == 0
     stuck = "cat /run/nfs/other & until grep -q 'State:.D' /proc/$!/status; do sleep 0.1; done; files plain /run/export; kill -KILL $!"
-    report = guest.record("sh", "-ec", stuck, before=AS_NOBODY)
+    report = guest.record("sh", "-ec", stuck, before=AS_NOBODY, options=["--interval", "1"])
     guest.run("umount", "-cfl", "/run/nfs")
     assert report["job"]["complete"] and part(report, "mount", "/run/export")["fs_write_bytes"] == 103000
 
@@ -70,7 +68,7 @@ ping_pong="timeout 100 ibv_rc_pingpong -d rxe0 -g 1 -n 100"
 $ping_pong >/dev/null &
 until $ping_pong 127.0.0.1 >/dev/null; do kill -0 $!; sleep 0.2; done; wait $!
 sent=$(cat /sys/class/infiniband/rxe0/ports/1/hw_counters/sent_pkts); echo $sent
-shown '"net_tx_packets":{"value":'$sent'[.,]'
+until jobvet report "$RECORDING" --json | tr -d ' \\n' | grep -q '"net_tx_packets":{"value":'$sent'[.,]'; do sleep 0.5; done
 """
 
 
