@@ -9,8 +9,6 @@ import pytest
 from support import ROOT
 from sysroots import CPU, Machine, audit, config_space, dimm
 
-pytestmark = pytest.mark.usefixtures("in_memory")
-
 UNCORE = f"{CPU}/intel_uncore_frequency/package_00_die_00"
 CARD = "sys/bus/pci/devices/0000:3b:00.0"
 OF_INTEL = {"cpu.ee_turbo", "cpu.epb", "cpu.hwp", "cpu.c1e", "cpu.pkg_cstate", "cpu.uncore", "fw.thermal_monitor", "fw.smi", "pmem.power", "pmem.mode"}

@@ -5,8 +5,6 @@ import pytest
 
 from sysroots import Machine
 
-pytestmark = pytest.mark.usefixtures("in_memory")
-
 DELL = {"ProcCStates": "Enabled", "ProcC1E": "Disabled", "EnergyEfficientTurbo": "Enabled", "SysProfile": "PerfPerWattOptimizedDapc",
         "MemPatrolScrub": "Standard", "LogicalProc": "Enabled", "PcieAspmL1": "Enabled", "ProcTurboMode": "Enabled", "AssetTag": "Büro SECRET",
         "SystemServiceTag": "SECRET1\0\0", "SHA256SystemPassword": "SECRET2", "SetupPassword": None, "ProcCores": 32}

@@ -9,8 +9,6 @@ import pytest
 
 from sysroots import audit
 
-pytestmark = pytest.mark.usefixtures("in_memory")
-
 # Large parts of the captures that the audit does not read.
 UNREAD = ["cache", "acpi_cppc", "memory[0-9]*", "block", "hugepages", "hotplug", "queues", "above", "below", "desc", "residency", "time", "usage", "rejected"]
 

@@ -6,8 +6,6 @@ import pytest
 from scenes import SECOND, Scene
 from sysroots import CPU, Machine
 
-pytestmark = pytest.mark.usefixtures("in_memory")
-
 
 def scene_on(machine, **job):
     """A synthetic job on a machine's settings, as the real code stores them."""
