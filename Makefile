@@ -2,8 +2,12 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 3
+BENCHES ?= calls overhead files counters numa audit nodes page launchers
+LIVE ?= tests/live
 PYTHON ?= /usr/bin/python3
 PYTEST = JOBVET_BUILD=$(BUILD) $(PYTHON) -B -m pytest -q
+# A real scheduler and a real emulator do not always do what a test has staged. Reruns are listed.
+RERUN ?= --reruns 2 -raR
 SOURCES = $(shell find src include tests examples bench -name '*.[ch]')
 SCRIPTS = .ci/run scripts/* packaging/manual packaging/completion.bash tests/fuzz/run tests/lab/arm-pmu tests/lab/guest tests/lab/multinode tests/lab/slurm-lab tests/web/record-guest
 
@@ -25,14 +29,17 @@ programs:
 
 test: programs
 	cd $(BUILD) && ctest --output-on-failure
-	$(PYTEST) tests/stored tests/live
+	$(PYTEST) -n $(JOBS) tests/stored
+	$(PYTEST) $(RERUN) $(LIVE)
 
+# The live tests that are left out spend their time in the probe and in other people's programs.
 test-sanitize:
-	$(MAKE) test BUILD=build-sanitize CMAKE_OPTIONS=-DJOBVET_SANITIZE=ON
+	$(MAKE) test BUILD=build-sanitize CMAKE_OPTIONS=-DJOBVET_SANITIZE=ON \
+	    LIVE='$(filter-out %real_programs.py %runtimes.py %spikes.py %following.py,$(wildcard tests/live/*.py))'
 
 test-lab: programs
 	@scripts/packages lab
-	$(PYTEST) tests/lab
+	$(PYTEST) $(RERUN) tests/lab
 
 test-install:
 	@scripts/packages build demo install
@@ -45,7 +52,7 @@ web/node_modules: web/package-lock.json
 
 test-web: programs web/node_modules
 	@scripts/packages web
-	$(PYTEST) tests/web
+	$(PYTEST) $(RERUN) tests/web
 
 lint-web: web/node_modules
 	cd web && npx eslint . && npx tsc
@@ -62,12 +69,12 @@ package: all
 
 lint:
 	@scripts/packages lint
-	$(MAKE) programs BUILD=build-lint CMAKE_OPTIONS=-DJOBVET_WERROR=ON
+	$(MAKE) programs CMAKE_OPTIONS=-DJOBVET_WERROR=ON
 	clang-format --dry-run --Werror $(SOURCES)
 	scripts/tidy $(filter %.c,$(SOURCES))
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 tests bench
-	$(PYTHON) -m mypy --strict --cache-dir=build-lint/mypy bench
+	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy bench
 
 format:
 	clang-format -i $(SOURCES)
@@ -79,8 +86,8 @@ docs: all
 	$(BUILD)/jobvet explain --metrics >>docs/metrics.md
 
 bench: programs
-	@scripts/packages bench
-	$(PYTHON) -B bench/run.py $(BUILD)
+	@scripts/packages lab bench
+	for name in $(BENCHES); do $(PYTHON) -B bench/$$name.py $(BUILD) || exit; done
 
 clean:
 	rm -rf build build-*

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from run import REPEATS, spread
+from calls import REPEATS, spread
 
 
 def costs(build: Path) -> dict[str, tuple[float, float]]:

@@ -18,7 +18,7 @@ enum { OPTION_PROFILE = 256, OPTION_SYSROOT, OPTION_BIOS, OPTION_CPUS, OPTION_OW
     "      --profile latency|throughput\n"                                                         \
     "                          what the node is for (default: throughput)\n"                       \
     "      --cpus LIST         the CPUs that jobs run on (default: the isolated ones)\n"           \
-    "      --bios FILE         a Redfish export of the BIOS or memory; may be repeated\n"          \
+    "      --bios FILE         a Redfish export of BIOS or memory; may be repeated\n"              \
     "      --sysroot DIR       judge a capture, not this machine\n"
 
 struct audit_request {

@@ -303,7 +303,7 @@ const struct command command_numa = {
                "      --duration SECONDS  of each measurement (default: 0.5), or of the load\n"
                "      --load FROM:TO      have the CPUs of node FROM read the memory of node TO,\n"
                "                          until Ctrl-C\n"
-               "      --rate BYTES        per second of that load, such as 5G (default: flat out)\n"
+               "      --rate BYTES        per second of that load, such as 5G (default: most)\n"
                "      --json              everything, for scripts\n",
     .run = run,
 };

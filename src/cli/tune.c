@@ -195,12 +195,11 @@ const struct command command_tune = {
     .name = "tune",
     .summary = "Show, apply or undo the changes that jobvet audit asks for",
     .usage = "[OPTIONS] [--apply | --revert] [CHECK...]",
-    .options =
-        "It acts on every warning; or on the checks that are named, even if they only\n"
-        "inform. It never touches links, MTUs, SMT, MSRs, PCI registers or the boot loader.\n\n"
-        "      --apply             as root: save the old values, write, and read back\n"
-        "      --revert            as root: restore the saved values\n"
-        "      --journal DIR       where they are saved (default: " JOURNAL_DIRECTORY
-        ")\n" AUDIT_OPTIONS_HELP "\nIt exits with 1 if the kernel refused a change.\n",
+    .options = "It acts on every warning; or on the checks that are named, even if they only\n"
+               "inform. It never touches links, MTUs, SMT, MSRs, PCI registers or boot options.\n\n"
+               "      --apply             as root: save the old values, write, and read back\n"
+               "      --revert            as root: restore the saved values\n"
+               "      --journal DIR       where they are saved (default: " JOURNAL_DIRECTORY
+               ")\n" AUDIT_OPTIONS_HELP "\nIt exits with 1 if the kernel refused a change.\n",
     .run = run,
 };

@@ -24,7 +24,9 @@ static const struct line {
     {"GPU",
      {{"gpu_utilization", "", " busy"}, {"gpu_memory_bytes", "", ""}, {"gpu_power_watts", "", ""}}},
     {"Files",
-     {{"fs_read_bytes", "", " read"}, {"fs_write_bytes", "", " written"}, {"fs_opens", "", " opens"}}},
+     {{"fs_read_bytes", "", " read"},
+      {"fs_write_bytes", "", " written"},
+      {"fs_opens", "", " opens"}}},
     {"Network", {{"net_rx_bytes", "", " in"}, {"net_tx_bytes", "", " out, for all of the node"}}},
 };
 
@@ -58,7 +60,8 @@ static void print_line(struct page *page, const json_t *metrics, const struct li
         if (json_get_number(metric, "value") <= 0)
             continue;
         text_separate(&text, ", ");
-        text_printf(&text, "%s%s%s", line->items[i].before, metric_text(page, metric),
+        text_printf(&text, "%s%s%s%s", line->items[i].before,
+                    json_get_bool(metric, "estimated") ? "about " : "", metric_text(page, metric),
                     line->items[i].after);
     }
     if (!pool_take(page->pool, text.at))

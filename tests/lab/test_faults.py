@@ -35,7 +35,7 @@ def test_a_full_dev_shm_gives_one_warning_and_the_job_runs_on(user, root, before
 
 
 def test_no_room_for_a_call_log_costs_only_the_timing(user, root):
-    report = with_mount(user, "mount -t tmpfs -o size=2200k shm /dev/shm").record("marks")
+    report = with_mount(user, "mount -t tmpfs -o size=2700k shm /dev/shm").record("marks")
     assert report.result.stdout == "99990000000\n" and "No space left" in report.notes()["untimed"]
 
 

@@ -2,6 +2,7 @@
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 
@@ -36,6 +37,8 @@ def events(user, directory):
 
 
 def check_with_promtool(text):
+    if not shutil.which("promtool"):  # Its package starts a server, so only make test-lab installs it.
+        pytest.skip("promtool is not installed")
     result = subprocess.run(["promtool", "check", "metrics"], input=text.encode(), capture_output=True)
     assert (result.returncode, result.stderr) == (0, b"")
     series = [line.rsplit(" ", 1)[0] for line in text.split("\n") if line and line[0] != "#"]

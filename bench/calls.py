@@ -1,4 +1,4 @@
-"""The figures of docs/performance.md. Run it on a quiet machine: run.py BUILD [cost] [attribution]"""
+"""What timing an MPI call costs, and how often a delay is attributed rightly: calls.py BUILD [cost] [attribution]"""
 import json
 import os
 import statistics
