@@ -11,8 +11,8 @@
 
 /* Counting migrations doubles what a busy thread costs, so in a large job it is done in turns. So
  * is reading the stat of a thread that has wanted a CPU for much less than the 10 ms that stat
- * counts in. */
-enum { FEW_THREADS = 32, TURN_STRIDE = 16 };
+ * counts in. The others' stat, which costs four times their schedstat, is read every third time. */
+enum { FEW_THREADS = 32, TURN_STRIDE = 16, BUSY_STRIDE = 3 };
 #define WORTH_A_STAT_NS (4 * MILLISECOND)
 
 struct look {
@@ -72,9 +72,9 @@ static void observe_running_thread(const struct look *look, struct tracked_threa
 {
     int pid = (int)look->process->row.pid;
     int tid = (int)thread->row.tid;
-    bool has_turn = look->job->threads.count <= FEW_THREADS ||
-                    (thread->looks++ + (unsigned)tid) % TURN_STRIDE == 0;
-    if (!has_turn && has_schedstat && thread->unread_ns < WORTH_A_STAT_NS &&
+    unsigned turn = thread->looks++ + (unsigned)tid;
+    bool has_turn = look->job->threads.count <= FEW_THREADS || turn % TURN_STRIDE == 0;
+    if (!has_turn && has_schedstat && (thread->unread_ns < WORTH_A_STAT_NS || turn % BUSY_STRIDE) &&
         thread->values[THREAD_CPU] != UNKNOWN && !thread->pending.cpus)
         return;
     thread->unread_ns = 0;
