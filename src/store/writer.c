@@ -109,7 +109,7 @@ struct store_writer *store_create(const char *directory, const char *stem, struc
     char *settings = xasprintf(
         "PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=OFF; PRAGMA application_id=%d; PRAGMA "
         "user_version=%d;PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA "
-        "wal_autocheckpoint=100; PRAGMA temp_store=MEMORY; BEGIN",
+        "wal_autocheckpoint=100; PRAGMA temp_store=MEMORY; PRAGMA cache_size=-512; BEGIN",
         APPLICATION_ID, FORMAT_VERSION);
     execute(writer, settings);
     free(settings);

@@ -36,8 +36,10 @@ TEST(pcie_limits_are_the_published_models)
         assert_near(limit.bound, links[i].bound, 0.06);
         assert_near(limit.write, links[i].write_256, 0.006);
         assert_near(limit.read, links[i].read_256, 0.006);
-        assert_near(pcie_limit(links[i].speed, links[i].lanes, 128).write, links[i].write_128, 0.006);
-        assert_near(pcie_limit(links[i].speed, links[i].lanes, 512).write, links[i].write_512, 0.006);
+        assert_near(pcie_limit(links[i].speed, links[i].lanes, 128).write, links[i].write_128,
+                    0.006);
+        assert_near(pcie_limit(links[i].speed, links[i].lanes, 512).write, links[i].write_512,
+                    0.006);
     }
     assert_near(pcie_limit(5, 4, 256).raw, 16, 1e-9);
 }
@@ -79,8 +81,9 @@ static int tune(bool reverts, const char *id, const char *in_the_way)
     struct writes writes = {0};
     struct words *ids = pool_words(own);
     words_add_split(ids, id, " ");
-    struct outcomes outcomes = audit_settings(
-        own, gatherer_advance(gatherer_create(own, scratch, &error), INT64_MAX), PROFILE_LATENCY, NULL);
+    struct outcomes outcomes =
+        audit_settings(own, gatherer_advance(gatherer_create(own, scratch, &error), INT64_MAX),
+                       PROFILE_LATENCY, NULL);
     if (journal && in_the_way)
         mkdir(pool_printf(own, "%s%s", journal->path, in_the_way), 0700);
     int result = !journal  ? -1
