@@ -70,8 +70,8 @@ package: all
 lint:
 	@scripts/packages lint
 	$(MAKE) programs CMAKE_OPTIONS=-DJOBVET_WERROR=ON
-	clang-format --dry-run --Werror $(SOURCES)
-	scripts/tidy $(filter %.c,$(SOURCES))
+	@clang-format --dry-run --Werror $(SOURCES)
+	@scripts/tidy $(filter %.c,$(SOURCES))
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 tests bench
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy bench

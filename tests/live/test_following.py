@@ -33,7 +33,8 @@ def test_each_short_child_is_listed_once_with_its_status(user):
 
 @pytest.mark.parametrize("program", ["burn", "burn-static"])
 def test_daemons_and_children_of_threads_are_followed(user, program):
-    report = user.record("sh", "-c", f"(setsid {program} seconds=0.4 &); burn pthreads=1 'spawn={program} seconds=0.6'")
+    # A static program's own time is that of its last sample, so they must be close together.
+    report = user.record("sh", "-c", f"(setsid {program} seconds=0.4 &); burn pthreads=1 'spawn={program} seconds=0.6'", options=["--interval", "0.02"])
     burners = [process for process in report.processes(program) if process["command"][1].startswith("seconds")]
     used = [process["metrics"]["cpu_seconds"]["value"] for process in burners]
     assert len(used) == 2 and min(used) > 0.05

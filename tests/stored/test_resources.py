@@ -16,7 +16,7 @@ class Metered(Scene):
 
     def __init__(self, user, seconds=40, **more):
         super().__init__(user, ["./job.sh"], seconds=seconds, **more)
-        self.curves, self.overrides = [], {}
+        self.curves = []
 
     def metered(self, name, curve, flags=0):
         gauge = self.insert("gauges", name=name, source="synthetic", flags=flags, start_ns=0)
