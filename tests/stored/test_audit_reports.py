@@ -72,6 +72,14 @@ def test_an_old_recording_has_no_audit(user):
     assert Scene(user, ["./app"]).report()["nodes"][0]["audit"] is None
 
 
+def test_a_setting_that_a_later_audit_finds_mended_is_fixed(user):
+    machine = Machine(user)
+    for name, governor in [("before", "ondemand"), ("after", "performance")]:
+        machine.each_cpu({"cpufreq/scaling_governor": governor}).audit("throughput", "-o", name)
+    text = user.run("jobvet", "compare", "before", "after").stdout
+    assert "FIXED" in text and "UNJUDGED" not in text and "an audit of machine" in text
+
+
 def test_many_nodes_audit_into_one_recording_at_once(user):
     hosts = [f"n{number}" for number in range(1, 7)]
     for number, host in enumerate(hosts):
