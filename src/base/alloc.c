@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,4 +70,9 @@ void sort(void *at, size_t count, size_t size, int (*compare)(const void *, cons
 {
     if (count > 1)
         qsort(at, count, size, compare);
+}
+
+int by_int64(const void *a, const void *b)
+{
+    return ORDER(*(const int64_t *)a, *(const int64_t *)b);
 }

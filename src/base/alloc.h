@@ -45,6 +45,9 @@ void *vec_grow(void *at, size_t count, size_t *room, size_t size) __attribute__(
 /* qsort() that accepts an empty array at NULL. */
 void sort(void *at, size_t count, size_t size, int (*compare)(const void *, const void *));
 
+/* For sorting an array of int64_t. */
+int by_int64(const void *a, const void *b);
+
 /* -1, 0 or 1, for comparison functions. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))

@@ -65,11 +65,6 @@ void hostlist_expand(struct words *hosts, const char *list)
     map_clear(&expansion.hashes);
 }
 
-static int by_version(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
 static size_t stem_length(const char *host)
 {
     size_t length = strlen(host);
@@ -104,7 +99,7 @@ char *hostlist_fold(const struct words *hosts)
 {
     struct words sorted = {0};
     words_add_all(&sorted, hosts->at);
-    vec_sort(&sorted, by_version);
+    words_sort_naturally(&sorted);
     struct text text = {0};
     for (size_t first = 0, end; first < sorted.count; first = end) {
         const char *name = sorted.at[first];

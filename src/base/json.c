@@ -89,3 +89,13 @@ void json_sort(json_t *array, int (*compare)(const json_t *, const json_t *))
         json_array_set_new(array, i, items[i].value);
     free(items);
 }
+
+static void release(void *value)
+{
+    json_decref(value);
+}
+
+json_t *pool_own_json(struct pool *pool, json_t *value)
+{
+    return pool_own(pool, value, release);
+}

@@ -26,6 +26,9 @@ void json_to_set(const json_t *array, hwloc_bitmap_t set);
 /* Append `value`, taking it over, unless the array has an equal one. */
 void json_add_once(json_t *array, json_t *value);
 
+/* Hand a reference over to a pool. Returns `value`, which may be NULL. */
+json_t *pool_own_json(struct pool *pool, json_t *value);
+
 /* Sort an array, stably. `compare` gets the elements themselves. */
 void json_sort(json_t *array, int (*compare)(const json_t *, const json_t *));
 

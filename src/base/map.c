@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
+
 #include "base/alloc.h"
 
 static size_t home_of(const struct map *map, int64_t key)
@@ -82,4 +84,19 @@ struct map *pool_own_map(struct pool *pool, struct map *map)
 struct map *pool_map(struct pool *pool)
 {
     return pool_own_map(pool, pool_array(pool, 1, sizeof(struct map)));
+}
+
+void map_free_values(struct map *map)
+{
+    map_each (slot, map)
+        free(slot->value);
+    map_clear(map);
+}
+
+const char *map_intern(struct map *strings, struct pool *pool, const char *text)
+{
+    int64_t key = (int64_t)hash_text(0, text);
+    if (text && !map_get(strings, key))
+        map_put(strings, key, pool_copy(pool, text));
+    return text ? map_get(strings, key) : NULL;
 }

@@ -26,6 +26,12 @@ void map_put(struct map *map, int64_t key, void *value);
 void map_remove(struct map *map, int64_t key);
 void map_clear(struct map *map);
 
+/* The same for a map whose values are to be free()d. */
+void map_free_values(struct map *map);
+
+/* The one copy of `text` in a map of strings, made in `pool` if it is new. NULL for NULL. */
+const char *map_intern(struct map *strings, struct pool *pool, const char *text);
+
 /* Have the pool clear a map, which must live as long as it does. Returns the map. */
 struct map *pool_own_map(struct pool *pool, struct map *map);
 

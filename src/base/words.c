@@ -134,3 +134,13 @@ char *words_quote(const struct words *words)
     }
     return text_take(&text);
 }
+
+static int by_version(const void *a, const void *b)
+{
+    return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+void words_sort_naturally(struct words *words)
+{
+    vec_sort(words, by_version);
+}

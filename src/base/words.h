@@ -21,6 +21,9 @@ void words_remove(struct words *words, size_t index, size_t count);
 void words_clear(struct words *words);
 bool words_have(const struct words *words, const char *word);
 
+/* Sort so that n2 comes before n10. */
+void words_sort_naturally(struct words *words);
+
 /* Append a NULL-terminated array, which may itself be NULL. */
 void words_add_all(struct words *words, char *const *more);
 

@@ -22,13 +22,8 @@ static int print_verdict(const char *directory, bool on_other_nodes)
         return EXIT_BAD_INPUT;
     }
     struct page page = page_open(stdout);
-    struct text more = {0};
-    text_add_quoted(&more,
-                    directory[0] == '-' ? pool_printf(page.pool, "./%s", directory) : directory);
     print_summary(&page, report, true);
-    page_newline(&page);
-    page_put(&page, PLAIN, "More: jobvet report %s", (char *)pool_take(page.pool, more.at));
-    page_newline(&page);
+    print_more(&page, "jobvet report ", directory);
     page_close(&page);
     json_decref(report);
     return finish_output(0);

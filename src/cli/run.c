@@ -19,15 +19,6 @@ struct ending {
     bool quiet;
 };
 
-static void print_last_line(struct page *page, const char *command, const char *path)
-{
-    struct text more = {0};
-    text_add_quoted(&more, path[0] == '-' ? pool_printf(page->pool, "./%s", path) : path);
-    page_newline(page);
-    page_put(page, PLAIN, "More: %s%s", command, (char *)pool_take(page->pool, more.at));
-    page_newline(page);
-}
-
 static bool write_page(const char *path, json_t *report)
 {
     struct error error;
@@ -59,8 +50,7 @@ static int print_verdict(const char *directory, const struct ending *ending)
     }
     bool has_page = ending->html && write_page(ending->html, report);
     if (!ending->quiet)
-        print_last_line(&page, has_page ? "" : "jobvet report ",
-                        has_page ? ending->html : directory);
+        print_more(&page, has_page ? "" : "jobvet report ", has_page ? ending->html : directory);
     page_close(&page);
     json_decref(report);
     return 0;

@@ -189,3 +189,12 @@ void print_summary(struct page *page, const json_t *report, bool brief)
     print_slurm(page, json_object_get(report, "job"));
     print_notes(page, json_object_get(report, "notes"));
 }
+
+void print_more(struct page *page, const char *command, const char *path)
+{
+    struct text more = {0};
+    text_add_quoted(&more, path[0] == '-' ? pool_printf(page->pool, "./%s", path) : path);
+    page_newline(page);
+    page_put(page, PLAIN, "More: %s%s", command, (char *)pool_take(page->pool, more.at));
+    page_newline(page);
+}

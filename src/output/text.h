@@ -11,6 +11,9 @@ void print_summary(struct page *page, const json_t *report, bool brief);
 void print_findings(struct page *page, const json_t *findings, bool brief);
 void print_notes(struct page *page, const json_t *notes);
 
+/* A verdict's last line: `command`, which may be empty, and a path that a shell reads back. */
+void print_more(struct page *page, const char *command, const char *path);
+
 /* "solver, 2 ranks x 1 thread on n1, 12.4 s, exit 0"; and a fix as one line for a shell. */
 const char *job_phrase(struct page *page, const json_t *job);
 const char *fix_command(struct page *page, const json_t *fix);

@@ -50,9 +50,7 @@ void budget_insist(struct budget *budget)
 
 void budget_destroy(struct budget *budget)
 {
-    map_each (slot, &budget->accounts)
-        free(slot->value);
-    map_clear(&budget->accounts);
+    map_free_values(&budget->accounts);
     free(budget);
 }
 

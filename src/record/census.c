@@ -48,9 +48,7 @@ struct census *census_create(const char *directory)
 
 void census_destroy(struct census *census)
 {
-    map_each (slot, &census->residents)
-        free(slot->value);
-    map_clear(&census->residents);
+    map_free_values(&census->residents);
     free(census->newcomers.at);
     close(census->proc);
     close(census->loadavg);

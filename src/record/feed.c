@@ -200,9 +200,7 @@ void feeds_destroy(void *state)
     struct feeds *feeds = state;
     vec_each (feed, &feeds->all) {
         poller_destroy(feed->poller);
-        map_each (slot, &feed->gauges)
-            free(slot->value);
-        map_clear(&feed->gauges);
+        map_free_values(&feed->gauges);
         free(feed->absent);
     }
     pool_destroy(feeds->pool);

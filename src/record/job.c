@@ -330,13 +330,11 @@ void job_clear(struct job *job)
     store_all(job, true);
     vec_each (group, &job->cgroups)
         destroy_cgroup(*group);
-    map_each (slot, &job->supervisors)
-        free(slot->value);
     words_clear(&job->named_hosts);
     free(job->cgroups.at);
     map_clear(&job->processes);
     map_clear(&job->threads);
-    map_clear(&job->supervisors);
+    map_free_values(&job->supervisors);
     map_clear(&job->software);
     hwloc_bitmap_free(job->busy_cpus);
 }

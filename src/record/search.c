@@ -56,9 +56,7 @@ struct search *search_create(const struct target *target)
 
 static void forget_all(struct map *acquaintances)
 {
-    map_each (slot, acquaintances)
-        free(slot->value);
-    map_clear(acquaintances);
+    map_free_values(acquaintances);
 }
 
 void search_destroy(struct search *search)

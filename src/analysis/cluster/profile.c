@@ -35,10 +35,7 @@ struct cluster *cluster_create(struct pool *pool)
 
 static const char *intern(struct cluster *cluster, const char *phrase)
 {
-    int64_t key = (int64_t)hash_text(0, phrase);
-    if (!map_get(cluster->phrases, key))
-        map_put(cluster->phrases, key, pool_copy(cluster->pool, phrase));
-    return map_get(cluster->phrases, key);
+    return map_intern(cluster->phrases, cluster->pool, phrase);
 }
 
 static int64_t cpu_ns_of(const struct scene *scene, const struct process *process)

@@ -221,11 +221,6 @@ static json_t *compare_calls(const struct comparison *comparison)
     return result;
 }
 
-static int by_version(const void *a, const void *b)
-{
-    return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
 static json_t *values_phrase(struct pool *pool, json_t *values)
 {
     if (!values)
@@ -235,7 +230,7 @@ static json_t *values_phrase(struct pool *pool, json_t *values)
     json_t *unused;
     json_object_foreach (values, value, unused)
         words_add(sorted, value);
-    vec_sort(sorted, by_version);
+    words_sort_naturally(sorted);
     struct text text = {0};
     for (size_t i = 0; i < MIN(sorted->count, VALUES_LISTED); i++)
         text_printf(&text, "%s%s", i ? " | " : "", sorted->at[i]);

@@ -59,21 +59,21 @@ static json_t *setter_document(const struct scene *scene, const struct thread *t
                      json_text(setter.name), "text", json_text(setter_phrase(scene, &setter)));
 }
 
-static json_t *thread_document(const struct scene *scene, const struct thread *thread,
-                               int64_t offset_ns)
+static json_t *thread_document(const struct scene *scene, const struct thread *thread)
 {
     const struct thread_row *row = thread->row;
     json_t *bindings = json_array();
     vec_each (binding, &thread->bindings)
-        json_array_append_new(bindings, json_pack("{s:o, s:o, s:o}", "seconds",
-                                                  json_seconds(offset_ns + binding->row->time_ns),
-                                                  "cpus", list_of(scene, binding->cpus), "by",
-                                                  setter_document(scene, thread, binding)));
+        json_array_append_new(bindings,
+                              json_pack("{s:o, s:o, s:o}", "seconds",
+                                        json_seconds(scene->offset_ns + binding->row->time_ns),
+                                        "cpus", list_of(scene, binding->cpus), "by",
+                                        setter_document(scene, thread, binding)));
     struct usage usage = usage_of_thread(scene, thread);
     return json_pack(
         "{s:o, s:o, s:s, s:o, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "tid",
         json_count(row->tid), "end_seconds",
-        json_seconds(row->end_ns < 0 ? UNKNOWN : offset_ns + row->end_ns), "role",
+        json_seconds(row->end_ns < 0 ? UNKNOWN : scene->offset_ns + row->end_ns), "role",
         role_names[thread->role], "name", json_text(row->name), "library",
         json_text(row->start_library && *row->start_library ? row->start_library : NULL), "active",
         thread->active, "cpus", list_of(scene, thread->steady ? thread->steady->cpus : NULL),
@@ -85,26 +85,25 @@ static json_t *thread_document(const struct scene *scene, const struct thread *t
                       1));
 }
 
-static json_t *moments_of(const struct process *process, int64_t offset_ns)
+static json_t *moments_of(const struct scene *scene, const struct process *process)
 {
     json_t *moments = json_array();
     const struct moment_row *load = process_moment(process, "load");
     vec_each (moment, &process->moments)
         if (!load || *moment >= load) /* those of its last program */
-            json_array_append_new(moments,
-                                  json_pack("{s:o, s:o, s:o}", "name", json_text((*moment)->name),
-                                            "seconds", json_seconds(offset_ns + (*moment)->time_ns),
-                                            "cpus", json_text((*moment)->cpus)));
+            json_array_append_new(
+                moments, json_pack("{s:o, s:o, s:o}", "name", json_text((*moment)->name), "seconds",
+                                   json_seconds(scene->offset_ns + (*moment)->time_ns), "cpus",
+                                   json_text((*moment)->cpus)));
     return moments;
 }
 
-static json_t *process_document(const struct scene *scene, const struct process *process,
-                                int64_t offset_ns)
+static json_t *process_document(const struct scene *scene, const struct process *process)
 {
     const struct process_row *row = process->row;
     json_t *threads = json_array();
     vec_each (thread, &process->threads)
-        json_array_append_new(threads, thread_document(scene, *thread, offset_ns));
+        json_array_append_new(threads, thread_document(scene, *thread));
     struct usage usage = usage_of_process(scene, process);
     json_t *document =
         json_pack("{s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:s, s:o}", "id", (json_int_t)process->id,
@@ -116,15 +115,15 @@ static json_t *process_document(const struct scene *scene, const struct process 
                   : process->is_worker ? "worker"
                                        : "other",
                   "watched", json_text(row->watched));
-    json_put(document, "start_seconds", json_seconds(offset_ns + MAX(0, row->start_ns)));
+    json_put(document, "start_seconds", json_seconds(scene->offset_ns + MAX(0, row->start_ns)));
     json_put(document, "end_seconds",
-             json_seconds(row->end_ns < 0 ? UNKNOWN : offset_ns + row->end_ns));
+             json_seconds(row->end_ns < 0 ? UNKNOWN : scene->offset_ns + row->end_ns));
     json_put(document, "exit_status", json_count(row->exit_status));
     json_put(document, "signal", json_count(row->signal));
     json_put(document, "remote_memory_share", json_null());
     json_put(document, "cgroup_cpus", json_text(process->cgroup ? process->cgroup->cpus : NULL));
     json_put(document, "variables", variables_of(scene, process));
-    json_put(document, "snapshots", moments_of(process, offset_ns));
+    json_put(document, "snapshots", moments_of(scene, process));
     json_put(document, "metrics",
              usage_metrics(&usage, "process",
                            scene_overlap_seconds(scene, row->start_ns, row->end_ns), 1));
@@ -185,7 +184,7 @@ static int by_descending_value(const void *a, const void *b)
     return ORDER(*(const int64_t *)b, *(const int64_t *)a);
 }
 
-void node_add_scene(json_t *node, const struct scene *scene, int64_t offset_ns)
+void node_add_scene(json_t *node, const struct scene *scene)
 {
     int64_t *used = pool_array(scene->pool, scene->processes.count, sizeof(int64_t));
     for (size_t i = 0; i < scene->processes.count; i++)
@@ -199,7 +198,7 @@ void node_add_scene(json_t *node, const struct scene *scene, int64_t offset_ns)
         if (is_rank || process->row->is_root > 0 ||
             series_at(process->series, PROCESS_CPU_NS, INT64_MAX) > too_little)
             json_array_append_new(json_object_get(node, "processes"),
-                                  process_document(scene, process, offset_ns));
+                                  process_document(scene, process));
         else
             omitted++;
     }

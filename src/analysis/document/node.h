@@ -3,9 +3,8 @@
 
 #include "analysis/latency/latency.h"
 
-/* `offset_ns` is how long after the node's start a scene's times begin. */
 json_t *node_document(const struct scene *first_scene);
-void node_add_scene(json_t *node, const struct scene *scene, int64_t offset_ns);
+void node_add_scene(json_t *node, const struct scene *scene);
 
 /* Add what is known of each process's calls, which the job's latency analysis holds. */
 void nodes_add_latency(json_t *nodes, const struct latency *latency);

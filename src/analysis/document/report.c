@@ -141,17 +141,17 @@ static struct usage usage_of_node(struct pool *pool, const scene_list *scenes, d
     return usage;
 }
 
-/* Show a node to the sections; with `detailed`, its document too. */
-static void visit_node(struct reporting *reporting, struct sections *sections, struct visit *visit,
-                       size_t number, bool detailed)
+/* Show a node to the sections; with `detailed`, its document too. Returns what it used. */
+static struct usage visit_node(struct reporting *reporting, struct sections *sections,
+                               struct visit *visit, size_t number, bool detailed)
 {
     const struct report_options *options = reporting->options;
+    double seconds;
+    struct usage usage = usage_of_node(visit->pool, visit->scenes, &seconds);
     if (detailed) {
-        double seconds;
-        struct usage usage = usage_of_node(visit->pool, visit->scenes, &seconds);
         visit->node = node_document(visit->scenes->at[0]);
         vec_each (scene, visit->scenes) {
-            node_add_scene(visit->node, *scene, (*scene)->offset_ns);
+            node_add_scene(visit->node, *scene);
             if (!options->take_node)
                 calls_document(*scene, reporting->calls);
         }
@@ -168,6 +168,7 @@ static void visit_node(struct reporting *reporting, struct sections *sections, s
         json_array_append_new(reporting->nodes, visit->node);
         *pool_add(reporting->pool, &reporting->node_numbers) = (int64_t)number;
     }
+    return usage;
 }
 
 static void report_host(struct reporting *reporting, size_t number, bool detailed)
@@ -182,18 +183,16 @@ static void report_host(struct reporting *reporting, size_t number, bool detaile
     }
     vec_each (scene, &scenes) {
         judge_scene(reporting, *scene, &scenes, pids);
-        latency_gather(reporting->latency, *scene, (int64_t)number, (*scene)->offset_ns);
+        latency_gather(reporting->latency, *scene, (int64_t)number);
         notes_learn(reporting->notes, *scene);
         learn_outline(reporting, *scene);
     }
     if (scenes.count) {
         struct visit visit = {pool, &scenes, tally_of_node(pool, &scenes, 0, INT64_MAX), NULL,
                               NULL};
-        visit_node(reporting, reporting->sections, &visit, number, detailed);
+        struct usage usage = visit_node(reporting, reporting->sections, &visit, number, detailed);
         tally_add(reporting->tally, visit.tally);
         cluster_learn(reporting->cluster, (int64_t)number, &scenes, visit.tally);
-        double seconds;
-        struct usage usage = usage_of_node(pool, &scenes, &seconds);
         if (reporting->roster.hosts.count > 1 && only_launches(&scenes))
             usage.cpus = 0;
         usage_add(&reporting->outline.usage, &usage, true);

@@ -36,11 +36,6 @@ struct subject {
     const struct part *part;
 };
 
-static int by_value(const void *a, const void *b)
-{
-    return ORDER(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 static struct grid grid_of(const struct visit *visit)
 {
     VEC(int64_t) times = {0};
@@ -50,7 +45,7 @@ static struct grid grid_of(const struct visit *visit)
         vec_each (interval, &scene->intervals)
             *pool_add(visit->pool, &times) = scene->offset_ns + interval->end_ns;
     }
-    vec_sort(&times, by_value);
+    vec_sort(&times, by_int64);
     struct grid grid = {0};
     if (!times.count)
         return grid;

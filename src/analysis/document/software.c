@@ -9,11 +9,6 @@ struct inventory {
     bool modules_known;
 };
 
-static void release(void *set)
-{
-    json_decref(set);
-}
-
 static void *create(struct pool *pool, const struct report_options *options)
 {
     (void)options;
@@ -21,7 +16,7 @@ static void *create(struct pool *pool, const struct report_options *options)
     json_t **sets[] = {&inventory->programs, &inventory->libraries, &inventory->modules,
                        &inventory->mpi, &inventory->kernels};
     for (size_t i = 0; i < COUNT_OF(sets); i++)
-        *sets[i] = pool_own(pool, json_object(), release);
+        *sets[i] = pool_own_json(pool, json_object());
     return inventory;
 }
 

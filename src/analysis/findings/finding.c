@@ -152,16 +152,11 @@ void finding_add_subject(json_t *finding, int64_t process, int64_t rank, const c
         json_add_once(hosts, json_text(host));
 }
 
-static void release(void *document)
-{
-    json_decref(document);
-}
-
 json_t *finding_raise(const struct inquiry *inquiry, const struct finding *finding)
 {
     struct verdict *verdict = inquiry->verdict;
     const char *cause = finding->cause ? finding->cause : "";
-    pool_own(inquiry->pool, finding->extra, release);
+    pool_own_json(inquiry->pool, finding->extra);
     if (finding->severity == SEVERITY_NONE)
         return NULL;
     struct group *group = NULL;
@@ -173,10 +168,9 @@ json_t *finding_raise(const struct inquiry *inquiry, const struct finding *findi
         group->rule = inquiry->rule;
         group->cause = pool_copy(verdict->pool, cause);
         group->document =
-            pool_own(verdict->pool,
-                     json_pack("{s:s, s:n, s:n, s:n, s:[], s:[], s:[]}", "id", inquiry->rule->id,
-                               "severity", "summary", "evidence", "processes", "ranks", "hosts"),
-                     release);
+            pool_own_json(verdict->pool, json_pack("{s:s, s:n, s:n, s:n, s:[], s:[], s:[]}", "id",
+                                                   inquiry->rule->id, "severity", "summary",
+                                                   "evidence", "processes", "ranks", "hosts"));
     }
     if (finding->severity > group->severity ||
         (finding->severity == group->severity && finding->weight > group->weight))

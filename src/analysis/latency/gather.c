@@ -25,10 +25,7 @@ struct latency *latency_create(struct pool *pool, size_t files)
 
 static const char *intern(struct gathering *gathering, const char *text)
 {
-    int64_t key = (int64_t)hash_text(0, text);
-    if (text && !map_get(gathering->names, key))
-        map_put(gathering->names, key, pool_copy(gathering->latency->pool, text));
-    return text ? map_get(gathering->names, key) : NULL;
+    return map_intern(gathering->names, gathering->latency->pool, text);
 }
 
 /* Each process of `jobvet noise` stands for the CPU that it is bound to. */
@@ -72,11 +69,6 @@ static struct timed_process *owner_of(const struct gathering *gathering, int64_t
     return thread ? map_get(gathering->timed, thread->row->process) : NULL;
 }
 
-static void release(void *document)
-{
-    json_decref(document);
-}
-
 static void gather_sites(struct gathering *gathering)
 {
     size_t count;
@@ -95,7 +87,7 @@ static void gather_sites(struct gathering *gathering)
                       json_text(row->object), "offset", json_count(row->object_offset), "function",
                       json_text(row->symbol), "file", json_text(row->file), "line",
                       json_count(row->file ? row->line : UNKNOWN));
-        map_put(gathering->sites, row->id, pool_own(gathering->latency->pool, site, release));
+        map_put(gathering->sites, row->id, pool_own_json(gathering->latency->pool, site));
     }
 }
 
@@ -232,7 +224,7 @@ static int by_excess(const void *a, const void *b)
                  ((const struct outlier_row *)a)->excess_ns);
 }
 
-static void gather_events(struct gathering *gathering, int64_t offset_ns)
+static void gather_events(struct gathering *gathering)
 {
     struct latency *latency = gathering->latency;
     size_t count;
@@ -259,8 +251,8 @@ static void gather_events(struct gathering *gathering, int64_t offset_ns)
             .site = map_get(gathering->sites, row->site),
             .number = row->number,
             .cpu = row->cpu,
-            .start_ns = offset_ns + row->start_ns,
-            .end_ns = offset_ns + row->start_ns + row->evidence.duration_ns,
+            .start_ns = gathering->scene->offset_ns + row->start_ns,
+            .end_ns = gathering->scene->offset_ns + row->start_ns + row->evidence.duration_ns,
             .evidence = row->evidence,
             .breakdown = explain_span(&row->evidence),
         };
@@ -270,8 +262,7 @@ static void gather_events(struct gathering *gathering, int64_t offset_ns)
     }
 }
 
-void latency_gather(struct latency *latency, const struct scene *scene, int64_t host_number,
-                    int64_t offset_ns)
+void latency_gather(struct latency *latency, const struct scene *scene, int64_t host_number)
 {
     struct gathering gathering = {latency, scene, pool_map(scene->pool), pool_map(scene->pool),
                                   pool_map(scene->pool)};
@@ -279,7 +270,7 @@ void latency_gather(struct latency *latency, const struct scene *scene, int64_t 
     gather_sites(&gathering);
     gather_callers(&gathering, host_number);
     size_t first_event = latency->events.count;
-    gather_events(&gathering, offset_ns);
+    gather_events(&gathering);
     if (scene->is_cut)
         gather_totals_in_span(&gathering, first_event);
     else

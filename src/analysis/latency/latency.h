@@ -73,9 +73,7 @@ struct latency {
 
 struct latency *latency_create(struct pool *pool, size_t files);
 
-/* `offset_ns` is how long after its node's start the scene's times begin. */
-void latency_gather(struct latency *latency, const struct scene *scene, int64_t host_number,
-                    int64_t offset_ns);
+void latency_gather(struct latency *latency, const struct scene *scene, int64_t host_number);
 
 /* roots.c: once all scenes are in, find the spikes and their roots. */
 void latency_follow(struct latency *latency);

@@ -48,11 +48,6 @@ static const struct {
          "Leave a CPU free for the recorder, or use a longer --interval and --no-perf."},
 };
 
-static int by_value(const void *a, const void *b)
-{
-    return ORDER(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 double delay_period(struct pool *pool, const struct latency *latency,
                     const struct timed_process *process, enum cause cause)
 {
@@ -65,17 +60,17 @@ double delay_period(struct pool *pool, const struct latency *latency,
     if (sizes.count < FEWEST_PERIODIC)
         return 0;
     /* Small events of the same cause, from elsewhere, would hide the rhythm of the large ones. */
-    vec_sort(&sizes, by_value);
+    vec_sort(&sizes, by_int64);
     vec_each (event, &latency->events)
         if (event->process == process && main_cause(&event->breakdown) == cause &&
             event->breakdown.excess_ns >= sizes.at[sizes.count - FEWEST_PERIODIC] / 3)
             *pool_add(pool, &starts) = event->end_ns - event->breakdown.excess_ns;
-    vec_sort(&starts, by_value);
+    vec_sort(&starts, by_int64);
     for (size_t i = 1; i < starts.count; i++)
         *pool_add(pool, &gaps) = starts.at[i] - starts.at[i - 1];
     if (gaps.count < FEWEST_PERIODIC - 1)
         return 0;
-    vec_sort(&gaps, by_value);
+    vec_sort(&gaps, by_int64);
     /* Only the largest were kept, so most gaps are some multiple of the period. */
     for (size_t i = 0; i <= gaps.count / 2; i += 1 + gaps.count / 32) {
         double period = (double)gaps.at[i];

@@ -164,7 +164,7 @@ struct usage usage_of_scene(const struct scene *scene)
         usage.memory_peak_bytes = MAX(usage.memory_peak_bytes, largest);
     }
     size_t peak = scene->start_ns ? JOB_MEMORY_BYTES : JOB_MEMORY_PEAK_BYTES;
-    const struct series *job = map_get(store_series(scene->reader, "job", JOB_VALUES), 0);
+    const struct series *job = scene->job_series;
     usage.memory_peak_bytes = MAX(usage.memory_peak_bytes, largest_sample(scene, job, peak, peak));
     usage.memory_known = usage.memory_peak_bytes > 0;
     usage.memory_estimated |= scene->processes.count > 1;

@@ -85,12 +85,11 @@ static void add_tasks(struct scene *scene)
         add_column(scene, like, "private_bytes", PROCESS_PRIVATE_BYTES);
         add_column(scene, like, "shared_bytes", PROCESS_SHARED_BYTES);
     }
-    const struct series *job = map_get(store_series(scene->reader, "job", JOB_VALUES), 0);
     add_column(scene,
                (struct gauge_track){.source = "statm and smaps_rollup",
                                     .flags = GAUGE_LEVEL | GAUGE_OF_JOB,
                                     .end_ns = UNKNOWN,
-                                    .series = job},
+                                    .series = scene->job_series},
                "job_memory_bytes", JOB_MEMORY_BYTES);
 }
 

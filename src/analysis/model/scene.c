@@ -197,6 +197,7 @@ struct scene *scene_load(struct pool *pool, struct store_reader *reader, int64_t
     cut_to_window(scene, window);
     scene->cpu_series = store_series(reader, "cpu", CPU_VALUES);
     scene->cgroup_series = store_series(reader, "cgroup", CGROUP_VALUES);
+    scene->job_series = map_get(store_series(reader, "job", JOB_VALUES), 0);
     pool_own_map(pool, &scene->processes_by_id);
     pool_own_map(pool, &scene->threads_by_id);
     machine_load(&scene->machine, pool, reader);

@@ -85,6 +85,7 @@ struct scene {
     VEC(struct interval) intervals;
     const struct interval *busiest; /* or NULL */
     const struct map *cpu_series, *cgroup_series;
+    const struct series *job_series; /* or NULL */
     bool waiting_known;
     gauge_list gauges;
     struct {

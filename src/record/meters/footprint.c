@@ -136,9 +136,7 @@ static void *create(const struct meter_setup *setup)
 static void destroy(void *state)
 {
     struct footprint *footprint = state;
-    map_each (slot, &footprint->members)
-        free(slot->value);
-    map_clear(&footprint->members);
+    map_free_values(&footprint->members);
     budget_destroy(footprint->budget);
     free(footprint);
 }

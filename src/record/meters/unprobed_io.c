@@ -99,9 +99,7 @@ static void read_process(struct unprobed *unprobed, const struct tracked_process
 
 static void free_follower(struct follower *follower)
 {
-    map_each (slot, &follower->threads)
-        free(slot->value);
-    map_clear(&follower->threads);
+    map_free_values(&follower->threads);
     free(follower);
 }
 
