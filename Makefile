@@ -77,7 +77,7 @@ lint:
 	$(PYTHON) -m mypy --strict --cache-dir=$(BUILD)/mypy bench
 
 format:
-	clang-format -i $(SOURCES)
+	@clang-format -i $(SOURCES)
 
 docs: all
 	$(BUILD)/jobvet explain --markdown >docs/findings.md

@@ -67,6 +67,7 @@ add_custom_command(OUTPUT ${out}/Quirks.class DEPENDS ${src}/Quirks.java
   COMMAND javac -d ${out} ${src}/Quirks.java VERBATIM)
 set_property(GLOBAL APPEND PROPERTY programs ${out}/Quirks.class)
 
+program(confine ${src}/confine.c WITH gcc ${strict})
 program(files ${src}/files.c WITH gcc ${strict})
 program(files-static ${src}/files.c WITH gcc ${strict} FLAGS -static)
 program(files-asan ${src}/files.c WITH gcc ${strict} FLAGS -fsanitize=address)
@@ -75,6 +76,7 @@ program(files-c++ ${src}/files.cc WITH g++ ${strict})
 program(files-fortran ${src}/files.f90 WITH gfortran)
 program(file-cost ${PROJECT_SOURCE_DIR}/bench/file_cost.c WITH gcc ${strict} -Wno-unused-result)
 program(libnvml-stand-in.so ${src}/nvml.c WITH gcc ${strict} FLAGS -shared -fPIC)
+program(gpu ${src}/gpu.c WITH gcc ${strict})
 
 program(libstub.so ${src}/plugin.c WITH gcc ${strict} FLAGS -shared -fPIC -DSTUB)
 program(libplugin.so ${src}/plugin.c WITH gcc ${strict} AFTER ${out}/libmpi_abi.so

@@ -21,7 +21,11 @@ def area():
 
 @pytest.fixture(scope="session")
 def prefix(area):
-    support.install(area / "jobvet")
+    """An installed tree with the test programs. JOBVET_TEST_PREFIX brings one to a machine that cannot build it."""
+    if os.environ.get("JOBVET_TEST_PREFIX"):
+        shutil.copytree(os.environ["JOBVET_TEST_PREFIX"], area / "jobvet")
+    else:
+        support.install(area / "jobvet")
     return area / "jobvet"
 
 

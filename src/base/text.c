@@ -161,11 +161,16 @@ bool is_control(uint32_t character)
 
 char *printable(const char *text)
 {
+    return printable_but(text, "");
+}
+
+char *printable_but(const char *text, const char *kept)
+{
     struct text copy = {0};
     while (*text) {
         uint32_t character;
         size_t length = utf8_decode(text, &character);
-        if (length && !is_control(character)) {
+        if (length && (!is_control(character) || strchr(kept, *text))) {
             text_append(&copy, text, length);
             text += length;
         } else {

@@ -53,5 +53,8 @@ bool is_control(uint32_t character);
 /* A copy that is safe on a terminal: control characters and invalid bytes become \xNN. */
 char *printable(const char *text);
 
+/* The same, for a format that has its own way with the characters in `kept`. */
+char *printable_but(const char *text, const char *kept);
+
 /* "s" unless `count` is one. */
 const char *plural(int64_t count);

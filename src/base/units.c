@@ -1,7 +1,9 @@
 #include "base/units.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -100,4 +102,58 @@ struct quantity format_quantity(double value, const char *unit)
         return format_count(value);
     snprintf(result.text, sizeof(result.text), "%.2f", value);
     return result;
+}
+
+/* A finite number that is not negative, or -1. */
+static double take_number(const char **text)
+{
+    char *end;
+    double number = strtod(*text, &end);
+    bool is_valid = end > *text && isfinite(number) && !signbit(number);
+    *text = end;
+    return is_valid ? number : -1;
+}
+
+/* What follows the first number of "[[days-]hours:]minutes:seconds". */
+static double finish_clock_time(double first, const char *text)
+{
+    double days = 0;
+    double seconds = first;
+    if (*text == '-') {
+        text++;
+        days = first;
+        seconds = take_number(&text);
+    }
+    int fields = 1;
+    for (; seconds >= 0 && *text == ':'; fields++) {
+        text++;
+        double part = take_number(&text);
+        seconds = part < 0 ? -1 : seconds * 60 + part;
+    }
+    return *text || seconds < 0 || fields > 3 || (days > 0 && fields < 3) ? -1
+                                                                          : days * 86400 + seconds;
+}
+
+double parse_seconds(const char *text)
+{
+    double number = text ? take_number(&text) : -1;
+    if (number < 0 || !*text || same(text, "s"))
+        return number;
+    return same(text, "ms")        ? number / 1000
+           : listed(text, "m min") ? number * 60
+           : same(text, "h")       ? number * 3600
+           : strchr(text, ':')     ? finish_clock_time(number, text)
+                                   : -1;
+}
+
+double parse_bytes(const char *text, bool is_rate)
+{
+    static const char prefixes[] = "KMGT";
+    double bytes = take_number(&text);
+    const char *prefix = *text ? strchr(prefixes, toupper((unsigned char)*text)) : NULL;
+    const char *unit = text + (prefix != NULL);
+    if (bytes < 0 || (*unit && !listed(unit, is_rate ? "B iB B/s iB/s" : "B iB")))
+        return -1;
+    bool in_1024s = *unit == 'i' || (!is_rate && *unit != 'B');
+    return prefix ? bytes * pow(in_1024s ? 1024 : 1000, (double)(prefix - prefixes + 1)) : bytes;
 }

@@ -1,5 +1,8 @@
-/* Quantities as people read them. Each result lives until the end of the full expression. */
+/* Quantities as people read and write them. Each text lives until the end of the full expression.
+ */
 #pragma once
+
+#include <stdbool.h>
 
 struct quantity {
     char text[32];
@@ -19,3 +22,11 @@ struct quantity format_count(double count);
 
 /* A metric's value in its unit. Of a count's unit only "/s" is shown: its title says the rest. */
 struct quantity format_quantity(double value, const char *unit);
+
+/* "90", "90s", "50ms", "1.5m", "2h", "1:30:00" or Slurm's "2-01:30:00". Negative for anything else,
+ * and for NULL. */
+double parse_seconds(const char *text);
+
+/* "2GB", "1.5GiB" or "512M", whose bare prefix counts in powers of 1,024 unless it `is_rate`. A
+ * rate may end in "/s". Negative for anything else. */
+double parse_bytes(const char *text, bool is_rate);

@@ -97,7 +97,7 @@ static int run(const struct command *command, int argc, char **argv)
     bool quiet = false;
     for (int option; (option = next_option(command, argc, argv, ":o:q", options)) != -1;) {
         if (option == 'o')
-            directory = optarg;
+            directory = name_option(command, "-o", optarg, "directory");
         else if (option == JOB)
             job = optarg;
         else if (option == DURATION)
@@ -110,8 +110,6 @@ static int run(const struct command *command, int argc, char **argv)
     }
     if (optind == argc && !job)
         return usage_error(command, "attach needs a process id, or --job and a Slurm job's");
-    if (same(directory, ""))
-        return usage_error(command, "-o needs a directory's name");
     struct pool *pool = pool_create();
     int status = watch_aim(&watch, command, argv + optind, job);
     if (!status)
@@ -129,9 +127,9 @@ const struct command command_attach = {
                "      --job ID            a Slurm job's tasks, on all of its nodes\n"
                "      --this-node         only those here, without srun\n"
                "  -o, --output DIR        record into DIR; an existing recording is kept\n"
-               "      --duration SECONDS  for how long\n"
-               "      --interval SECONDS  sample at this rate, not from 0.05 s slowing to 2 s\n"
+               "      --duration TIME     for how long\n"
+               "      --interval TIME     sample at this rate, not from 0.05 s slowing to 2 s\n"
                "      --no-perf           open no perf event\n"
-               "  -q, --quiet             print no verdict\n",
+               "  -q, --quiet             print no verdict\n" TIME_HELP,
     .run = run,
 };

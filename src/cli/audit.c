@@ -11,7 +11,8 @@
 enum { SCHEMA = 1 };
 
 struct wishes {
-    const char *capture, *directory, *fail_on;
+    const char *capture, *directory;
+    enum severity fail_on;
     bool json, all;
 };
 
@@ -26,6 +27,8 @@ static json_t *document_of(const struct audit_request *request, const struct set
     json_put(document, "cpu_model",
              json_text(
                  setting_field(pool, settings_value(settings, "/proc/cpuinfo", -1), "model name")));
+    json_put(document, "job_cpus",
+             json_text(request->cpus ? cpus_list(pool, cpus_parse(pool, request->cpus)) : NULL));
     json_object_update(document, audit);
     json_decref(audit);
     return document;
@@ -77,8 +80,7 @@ static enum severity worst_of(const struct outcomes *outcomes)
                                   : SEVERITY_NONE;
 }
 
-static int audit(const struct audit_request *request, const struct wishes *wishes,
-                 enum severity fail_on)
+static int audit(const struct audit_request *request, const struct wishes *wishes)
 {
     /* Under a launcher, one task records each node, and the report speaks for them all. */
     struct words *variables = pool_words(request->pool);
@@ -102,7 +104,8 @@ static int audit(const struct audit_request *request, const struct wishes *wishe
     if (wishes->directory &&
         record(request, settings, wishes->directory, !is_rank || identity.rank == 0) < 0)
         return EXIT_BAD_INPUT;
-    return finish_output(fail_on && worst_of(&outcomes) >= fail_on ? EXIT_THRESHOLD_MET : 0);
+    return finish_output(
+        wishes->fail_on && worst_of(&outcomes) >= wishes->fail_on ? EXIT_THRESHOLD_MET : 0);
 }
 
 static int run(const struct command *command, int argc, char **argv)
@@ -122,24 +125,17 @@ static int run(const struct command *command, int argc, char **argv)
     for (int option; (option = next_option(command, argc, argv, ":o:", options)) != -1;) {
         audit_take_option(&request, option);
         if (option == CAPTURE)
-            wishes.capture = optarg;
+            wishes.capture = name_option(command, "--capture", optarg, "directory");
         else if (option == 'o')
-            wishes.directory = optarg;
+            wishes.directory = name_option(command, "-o", optarg, "directory");
         else if (option == FAIL_ON)
-            wishes.fail_on = optarg;
+            wishes.fail_on = severity_option(command, optarg);
         wishes.json |= option == JSON;
         wishes.all |= option == ALL;
     }
-    enum severity fail_on =
-        same(wishes.fail_on, "warn") ? SEVERITY_WARNING : severity_named(wishes.fail_on);
     int status = audit_take_checks(&request, command, argv + optind);
-    if (!status && wishes.fail_on && !fail_on)
-        status = usage_error(command, "--fail-on takes info, warning or critical, not '%s'",
-                             wishes.fail_on);
-    if (!status && (same(wishes.capture, "") || same(wishes.directory, "")))
-        status = usage_error(command, "--capture and -o need a directory's name");
     if (!status)
-        status = audit(&request, &wishes, fail_on);
+        status = audit(&request, &wishes);
     pool_destroy(request.pool);
     return status;
 }
@@ -154,6 +150,6 @@ const struct command command_audit = {
         "      --all               every check in full, not only the warnings\n"
         "      --json              everything, for scripts\n"
         "      --fail-on SEVERITY  exit with 1 if there is a result of at least this\n"
-        "                          severity: info or warning\n",
+        "                          severity: info or warning; none is critical\n",
     .run = run,
 };

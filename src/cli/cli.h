@@ -5,9 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "analysis/findings/finding.h"
 #include "base/alloc.h"
 
 enum { EXIT_THRESHOLD_MET = 1, EXIT_BAD_INPUT = 2, EXIT_RUN_USAGE = 125 };
+
+#define TIME_HELP "\nA TIME is in seconds, or such as 50ms, 1.5m, 2h or 1:30:00.\n"
 
 struct command {
     const char *name;
@@ -34,9 +37,16 @@ int usage_error(const struct command *command, const char *format, ...) PRINTF_L
 int next_option(const struct command *command, int argc, char **argv, const char *letters,
                 const struct option *options);
 
-/* Read seconds within a range, or exit with a usage error. */
+/* Read a time, as parse_seconds() does, within a range of seconds; or exit with a usage error. */
 int64_t seconds_option(const struct command *command, const char *name, const char *text,
                        double least, double most);
+
+/* Read the value of --fail-on, or exit likewise. */
+enum severity severity_option(const struct command *command, const char *text);
+
+/* Pass on the name of a `kind` of thing, such as "file", unless it is empty; then exit likewise. */
+const char *name_option(const struct command *command, const char *name, const char *text,
+                        const char *kind);
 
 /* Whether exec would find an executable file for this name. */
 bool program_exists(const char *program);

@@ -157,9 +157,10 @@ static int run(const struct command *command, int argc, char **argv)
 
 const struct command command_explain = {
     .name = "explain",
-    .summary = "Say what a finding, a check or a metric means, or list them all",
+    .summary = "Say what a finding, a check or a metric means",
     .usage = "[ID]",
-    .options = "\n      --markdown          describe every finding, as the reference page does\n"
+    .options = "With no ID, it lists the findings and the checks.\n\n"
+               "      --markdown          describe every finding, as the reference page does\n"
                "      --checks            the same for every check of jobvet audit\n"
                "      --metrics           and for every metric\n",
     .run = run,

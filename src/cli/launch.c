@@ -117,10 +117,16 @@ static void warn(const struct plan *plan, const char *what, const char *conseque
         complain("warning: %s; %s", what, consequence);
 }
 
-__attribute__((noreturn)) static void run_unrecorded(const struct launch_request *request)
+/* `why` is NULL if there is nothing to warn of. */
+__attribute__((noreturn)) static void run_unrecorded(const struct launch_request *request,
+                                                     const struct plan *plan, const char *why)
 {
-    if (request->own_workload)
+    if (request->own_workload) {
+        complain("%s", why ? why : "jobvet cannot find its own program");
         exit(EXIT_BAD_INPUT);
+    }
+    if (why)
+        warn(plan, why, "the job runs on unrecorded");
     execvp(request->command[0], request->command);
     _exit(cannot_run(request->command[0], errno));
 }
@@ -170,8 +176,9 @@ static struct channel *start_recording(const struct launch_request *request,
     struct channel *channel = recorder_join(setup, true, &error);
     if (!channel) {
         channel = plan->is_rank ? NULL : recorder_start_private(setup);
-        warn(plan, error.text,
-             channel ? "the job is watched from outside only" : "the job runs on unrecorded");
+        if (!channel)
+            run_unrecorded(request, plan, error.text);
+        warn(plan, error.text, "the job is watched from outside only");
         return channel;
     }
     const char *ticket =
@@ -186,17 +193,15 @@ struct launch_result launch(const struct launch_request *request)
 {
     /* Leave no recording of a typing error. */
     if (!program_exists(request->command[0]))
-        run_unrecorded(request);
+        run_unrecorded(request, NULL, NULL);
     reserve_standard_descriptors();
     struct error error;
     struct plan plan = make_plan(request);
     const char *wanted = request->directory ? request->directory : plan.default_directory;
     char *directory = pool_take(plan.pool, directory_claim(wanted, plan.owner, &error));
     const char *absolute = directory ? pool_take(plan.pool, realpath(directory, NULL)) : NULL;
-    if (!absolute) {
-        warn(&plan, directory ? strerror(errno) : error.text, "the job runs on unrecorded");
-        run_unrecorded(request);
-    }
+    if (!absolute)
+        run_unrecorded(request, &plan, directory ? strerror(errno) : error.text);
     if (request->directory && !same(directory, wanted) &&
         (!plan.is_rank || plan.identity.rank == 0))
         complain("warning: %s holds a recording already, or is another user's; this one goes to %s",
@@ -210,18 +215,14 @@ struct launch_result launch(const struct launch_request *request)
         .directory = absolute,
     };
     struct channel *channel = start_recording(request, &plan, &setup);
-    if (!channel)
-        run_unrecorded(request);
     channel->duties |=
         !plan.is_rank || plan.identity.rank == 0 ? DUTY_SUMMARY : DUTY_LOOK_FOR_SUMMARY;
     struct launch_result result = {
         supervise(&(struct supervision){request->command, channel, !plan.is_task,
                                         plan.is_task || request->own_workload, cannot_run}),
         NULL};
-    if (result.status < 0) {
-        warn(&plan, "there can be no more processes", "the job runs on unrecorded");
-        run_unrecorded(request);
-    }
+    if (result.status < 0)
+        run_unrecorded(request, &plan, "there can be no more processes");
     if (await_recorder(&plan, channel, setup.ticket.key) &&
         owes_summary(&plan, &setup, channel, result.status))
         result.directory = xstrdup(directory);

@@ -12,7 +12,8 @@ static const struct command *const commands[] = {
 
 static void print_help(FILE *stream)
 {
-    fputs("Usage: jobvet COMMAND [OPTIONS]\n\nTells you why a job is slow or erratic, and what to "
+    fputs("Usage: jobvet COMMAND [OPTIONS] | --version\n\nTells you why a job is slow or erratic, "
+          "and what to "
           "change.\n\n",
           stream);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
@@ -27,6 +28,10 @@ int main(int argc, char **argv)
     if (argc < 2) {
         print_help(stderr);
         return EXIT_BAD_INPUT;
+    }
+    if (same(argv[1], "help") && argc > 2) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
     }
     if (listed(argv[1], "-h --help help")) {
         print_help(stdout);

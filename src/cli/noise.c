@@ -125,7 +125,7 @@ static int run(const struct command *command, int argc, char **argv)
         else if (option == 'd')
             duration_ns = seconds_option(command, "--duration", optarg, 0.1, 86400);
         else if (option == 'o')
-            request.directory = optarg;
+            request.directory = name_option(command, "-o", optarg, "directory");
         json |= option == 'j';
         request.options |= option == 'P' ? TICKET_NO_PERF : 0;
     }
@@ -158,9 +158,9 @@ const struct command command_noise = {
     .usage = "[OPTIONS]",
     .options = "\n"
                "      --cpus LIST         the CPUs, such as 0-3,8 (default: those inherited)\n"
-               "      --duration SECONDS  for how long (default: 5)\n"
+               "      --duration TIME     for how long (default: 5 s)\n"
                "      --no-perf           open no perf event\n"
                "      --json              everything, for scripts\n"
-               "  -o, --output DIR        keep the recording in DIR\n",
+               "  -o, --output DIR        keep the recording in DIR\n" TIME_HELP,
     .run = run,
 };

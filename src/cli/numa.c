@@ -1,4 +1,3 @@
-#include <ctype.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,22 +29,13 @@ struct request {
     bool json;
 };
 
-/* "512M" and "1.5GiB" count in powers of 1,024 if `binary`; "2GB/s" never does. */
 static double amount_option(const struct command *command, const char *name, const char *text,
-                            bool binary)
+                            bool is_rate)
 {
-    static const char prefixes[] = "KMGT";
-    char *end;
-    double amount = strtod(text, &end);
-    const char *prefix = *end ? strchr(prefixes, toupper((unsigned char)*end)) : NULL;
-    const char *unit = end + (prefix != NULL);
-    bool in_1024s = *unit == 'i' || (binary && *unit != 'B');
-    for (const char *step = prefixes; prefix && step <= prefix; step++)
-        amount *= in_1024s ? 1024 : 1000;
-    if (end == text || (*unit && !listed(unit, binary ? "B iB" : "B iB B/s iB/s")) ||
-        !(amount >= 1e6 && amount <= 1e14))
+    double amount = parse_bytes(text, is_rate);
+    if (amount < 1e6 || amount > 1e14)
         exit(usage_error(command, "%s takes bytes%s from 1M to 90T, such as 2G, not '%s'", name,
-                         binary ? "" : " per second", text));
+                         is_rate ? " per second" : "", text));
     return amount;
 }
 
@@ -265,9 +255,9 @@ static int run(const struct command *command, int argc, char **argv)
     for (int option; (option = next_option(command, argc, argv, ":", options)) != -1;) {
         request.json |= option == 'j';
         if (option == 's')
-            request.survey.bytes = (size_t)amount_option(command, "--size", optarg, true);
+            request.survey.bytes = (size_t)amount_option(command, "--size", optarg, false);
         else if (option == 'r')
-            request.rate = amount_option(command, "--rate", optarg, false);
+            request.rate = amount_option(command, "--rate", optarg, true);
         else if (option == 'd')
             request.survey.duration_ns = seconds_option(command, "--duration", optarg, 0.01, 86400);
         else if (option == 'l' && !strchr(request.load = optarg, ':'))
@@ -300,10 +290,12 @@ const struct command command_numa = {
                "      --threads N         on each node (default: one for each inherited core)\n"
                "      --size BYTES        what they read together, such as 2G (default: 8 times\n"
                "                          their last-level caches, from 512M to 4G)\n"
-               "      --duration SECONDS  of each measurement (default: 0.5), or of the load\n"
+               "      --duration TIME     of each measurement (default: 0.5 s), or of the load\n"
                "      --load FROM:TO      have the CPUs of node FROM read the memory of node TO,\n"
                "                          until Ctrl-C\n"
                "      --rate BYTES        per second of that load, such as 5G (default: most)\n"
-               "      --json              everything, for scripts\n",
+               "      --json              everything, for scripts\n" TIME_HELP
+               "In --size, K, M and G count in 1,024s; in --rate, in thousands. MiB and MB\n"
+               "mean what they say in both.\n",
     .run = run,
 };

@@ -26,29 +26,6 @@ static void print_text(const json_t *report)
     page_close(&page);
 }
 
-/* "90", "90s", "1.5m", "2h" or "1:30:00". */
-static int64_t time_option(const struct command *command, const char *name, const char *text)
-{
-    double seconds = 0;
-    char *end = (char *)text;
-    bool valid = true;
-    for (int fields = 0; valid && (!fields || *end == ':'); fields++) {
-        const char *start = end + (fields > 0);
-        valid = fields < 3 && *start && strchr("0123456789.", *start);
-        seconds = seconds * 60 + strtod(start, &end);
-        valid &= end > start;
-    }
-    double unit = !*end || same(end, "s") ? 1
-                  : listed(end, "m min")  ? 60
-                  : same(end, "h")        ? 3600
-                                          : 0;
-    if (!valid || unit == 0 || (*end && strchr(text, ':')) || !(seconds * unit < 1e8))
-        exit(usage_error(
-            command, "%s takes a time since the start, such as 90, 1.5m, 2h or 1:30:00, not '%s'",
-            name, text));
-    return (int64_t)(seconds * unit * 1e9);
-}
-
 static int run(const struct command *command, int argc, char **argv)
 {
     static const struct option options[] = {
@@ -64,16 +41,15 @@ static int run(const struct command *command, int argc, char **argv)
         json |= option == 'j';
         wanted.series |= option == 's' || option == 'w';
         if (option == 'w')
-            html = optarg;
+            html = name_option(command, "--html", optarg, "file");
         if (option == 'F')
-            wanted.from_ns = time_option(command, "--from", optarg);
-        if (option == 'T' && !(wanted.to_ns = time_option(command, "--to", optarg)))
+            wanted.from_ns = seconds_option(command, "--from", optarg, 0, 1e8);
+        if (option == 'T' && !(wanted.to_ns = seconds_option(command, "--to", optarg, 0, 1e8)))
             return usage_error(command, "--to must be later than the start");
         if (option == 'H')
             wanted.hosts = optarg;
-        if (option == 'f' && !(fail_on = severity_named(optarg)))
-            return usage_error(command, "--fail-on takes info, warning or critical, not '%s'",
-                               optarg);
+        if (option == 'f')
+            fail_on = severity_option(command, optarg);
     }
     if (argc - optind != 1)
         return usage_error(command,
@@ -81,8 +57,9 @@ static int run(const struct command *command, int argc, char **argv)
     if (wanted.to_ns && wanted.to_ns <= wanted.from_ns)
         return usage_error(command, "--to must be later than --from");
     wanted.most_nodes = json ? 0 : html ? PAGE_NODES : TEXT_NODES;
-    if (same(html, "") || (json && same(html, "-")))
-        return usage_error(command, "--html needs a file's name");
+    if (json && same(html, "-"))
+        return usage_error(
+            command, "--json and --html - would both write to stdout; give --html a file's name");
     struct error error;
     json_t *report = report_create(argv[optind], &wanted, &error);
     if (!report) {
@@ -114,11 +91,10 @@ const struct command command_report = {
                "      --json              everything, for scripts\n"
                "      --html FILE         write one web page that needs no network; - is stdout\n"
                "      --series            with --json, the metrics over time too\n"
-               "      --from TIME         judge only what came after this time since the start:\n"
-               "                          90, 1.5m, 2h or 1:30:00\n"
+               "      --from TIME         judge only what came after this time since the start\n"
                "      --to TIME           and before this one\n"
                "      --host LIST         the nodes to show in detail, such as n[01-04]\n"
                "      --fail-on SEVERITY  exit with 1 if there is a finding of at least this\n"
-               "                          severity: info, warning or critical\n",
+               "                          severity: info, warning or critical\n" TIME_HELP,
     .run = run,
 };

@@ -90,7 +90,7 @@ static int run(const struct command *command, int argc, char **argv)
     struct ending ending = {0};
     for (int option; (option = next_option(command, argc, argv, "+:o:q", options)) != -1;) {
         if (option == 'o')
-            request.directory = optarg;
+            request.directory = name_option(command, "-o", optarg, "directory");
         else if (option == INTERVAL)
             request.interval_ns = seconds_option(command, "--interval", optarg, 0.01, 3600);
         else if (option == HTML)
@@ -103,8 +103,6 @@ static int run(const struct command *command, int argc, char **argv)
     }
     if (optind == argc)
         return usage_error(command, "run needs a command, as in: jobvet run -- ./program");
-    if (same(request.directory, ""))
-        return usage_error(command, "-o needs a directory's name");
     if (same(ending.html, "") || same(ending.html, "-"))
         return usage_error(command, "--html needs a file's name");
     request.command = argv + optind;
@@ -121,7 +119,7 @@ const struct command command_run = {
     .options = "Put it around a launcher (jobvet run -- mpirun ./app) or inside one\n"
                "(srun jobvet run -- ./app).\n\n"
                "  -o, --output DIR        record into DIR; an existing recording is kept\n"
-               "      --interval SECONDS  sample at this rate, not from 0.05 s slowing to 2 s\n"
+               "      --interval TIME     sample at this rate, not from 0.05 s slowing to 2 s\n"
                "      --no-perf           open no perf event\n"
                "      --no-mpi            do not time MPI calls\n"
                "      --no-preload        put nothing into the job, and watch it from outside\n"
@@ -130,6 +128,6 @@ const struct command command_run = {
                "      --html FILE         write the report as a web page too\n"
                "  -q, --quiet             print no verdict\n\n"
                "It exits as the job did; with 125 for bad usage, 126 if the command cannot be\n"
-               "run, and 127 if it is not found.\n",
+               "run, and 127 if it is not found.\n" TIME_HELP,
     .run = run,
 };

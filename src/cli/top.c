@@ -197,9 +197,9 @@ const struct command command_top = {
         "Arrows, Page Up and Page Down scroll, and q quits. Piped, it prints plain lines.\n\n"
         "      --job ID            a Slurm job's tasks, on all of its nodes\n"
         "      --this-node         only those here, without srun\n"
-        "      --interval SECONDS  between two looks (default: 1)\n"
+        "      --interval TIME     between two looks (default: 1 s)\n"
         "  -n, --count N           print so many looks as plain lines, and end\n"
         "      --plain             print plain lines on a terminal too\n"
-        "      --no-perf           open no perf event\n",
+        "      --no-perf           open no perf event\n" TIME_HELP,
     .run = run,
 };

@@ -9,6 +9,8 @@ enum { ROUNDS = 3, MOST_FAILURES_SHOWN = 10 };
 
 enum { EXIT_NOT_ALL_CHANGED = 1 };
 
+#define NOTHING_TO_REVERT "Nothing to revert: %s has no journal of this boot."
+
 /* Print the selected outcomes. Returns how many of them tune can mend. */
 static size_t print_plan(struct page *page, const struct audit_request *request,
                          const struct outcomes *outcomes, bool only_manual)
@@ -91,6 +93,17 @@ static void print_applied(struct page *page, const struct writes *writes)
     }
 }
 
+static const char *revert_command(const struct journal *journal)
+{
+    struct text command = {0};
+    text_add(&command, "jobvet tune --revert");
+    if (!same(journal->directory, JOURNAL_DIRECTORY)) {
+        text_add(&command, " --journal ");
+        text_add_quoted(&command, journal->directory);
+    }
+    return pool_take(journal->pool, command.at);
+}
+
 static int apply(struct page *page, const struct audit_request *request, struct journal *journal)
 {
     struct writes writes = {0};
@@ -109,8 +122,12 @@ static int apply(struct page *page, const struct audit_request *request, struct 
         complain("%s; %s was changed", error.text, writes.count ? "nothing more" : "nothing");
         return EXIT_BAD_INPUT;
     }
-    if (count_in_state(&writes, NULL, WRITE_DONE))
-        page_line(page, 0, "The old values are in %s, for jobvet tune --revert.", journal->path);
+    bool any_changed = count_in_state(&writes, NULL, WRITE_DONE);
+    vec_each (entry, &writes)
+        any_changed |= entry->accepted;
+    if (any_changed)
+        page_line(page, 0, "The old values are in %s, for %s.", journal->path,
+                  revert_command(journal));
     else
         page_line(page, 0, "Nothing was changed.");
     print_plan(page, request, &outcomes, true);
@@ -127,8 +144,7 @@ static int revert(struct page *page, struct journal *journal)
     if (writes.count)
         page_line(page, 0, "%zu setting%s restored.", done, plural((int64_t)done));
     else
-        page_line(page, 0, "Nothing to revert: %s has no journal of this boot.",
-                  journal->directory);
+        page_line(page, 0, NOTHING_TO_REVERT, journal->directory);
     fflush(page->stream);
     int status = complain_of_failures(&writes);
     if (status)
@@ -144,6 +160,10 @@ static int change(struct page *page, const struct audit_request *request, const 
     if (geteuid() != 0) {
         complain("%s needs root; nothing was changed", reverts ? "--revert" : "--apply");
         return EXIT_BAD_INPUT;
+    }
+    if (reverts && access(directory, F_OK) != 0) {
+        page_line(page, 0, NOTHING_TO_REVERT, directory);
+        return 0;
     }
     struct error error;
     struct journal *journal = journal_open(request->pool, directory, &error);

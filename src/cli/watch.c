@@ -127,7 +127,9 @@ static int look_up_job(struct watch *watch, const char *job)
     answer[strcspn(answer, "\n")] = '\0';
     int status = 0;
     if (fields->count < 3 || parse_int(fields->at[0], -1) < 0) {
-        status = refuse("Slurm knows no job %s%s%s", job, *answer ? "; squeue says: " : "", answer);
+        bool answered = !*answer || strstr(answer, "Invalid job id");
+        status = refuse("%s %s%s%s", answered ? "Slurm knows no job" : "cannot ask Slurm about job",
+                        job, *answer ? "; squeue says: " : "", answer);
     } else if (fields->count > 3) {
         status = refuse("job %s has several parts; name one, as squeue lists them", job);
     } else if (!same(fields->at[1], "RUNNING")) {

@@ -140,11 +140,12 @@ static void print_warnings(struct page *page, const json_t *audit)
         page_line(page, INDENT, "and %zu more", shown.count - rows);
     page_newline(page);
     print_counts(page, audit);
-    page_line(
-        page, 0, "%s",
-        shown.count > MOST_IN_FULL
-            ? "Add --all or a check's id for reasons and fixes; jobvet tune lists the changes."
-            : "Add --all for every check; jobvet tune lists the changes.");
+    const char *cpus = json_get_text(audit, "job_cpus");
+    page_line(page, 0, "Add --all %s; jobvet tune%s%s%s lists the changes.",
+              shown.count > MOST_IN_FULL ? "or a check's id for reasons and fixes"
+                                         : "for every check",
+              same(json_get_text(audit, "profile"), "latency") ? " --profile latency" : "",
+              cpus ? " --cpus " : "", cpus ? cpus : "");
 }
 
 void print_audit(struct page *page, const json_t *audit, bool all)

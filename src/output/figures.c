@@ -27,7 +27,7 @@ static const struct line {
      {{"fs_read_bytes", "", " read"},
       {"fs_write_bytes", "", " written"},
       {"fs_opens", "", " opens"}}},
-    {"Network", {{"net_rx_bytes", "", " in"}, {"net_tx_bytes", "", " out, for all of the node"}}},
+    {"Network", {{"net_rx_bytes", "", " in"}, {"net_tx_bytes", "", " out"}}},
 };
 
 /* What users look for first, and are told of if it is missing. */
@@ -52,9 +52,19 @@ void page_label(struct page *page, int column, const char *label)
     page_tab(page, column + LABEL_WIDTH);
 }
 
+static bool is_the_jobs(const json_t *metric)
+{
+    return same(json_get_text(metric, "scope"), "job");
+}
+
 static void print_line(struct page *page, const json_t *metrics, const struct line *line)
 {
     struct text text = {0};
+    bool any_own = false;
+    for (size_t i = 0; i < COUNT_OF(line->items) && line->items[i].metric; i++) {
+        const json_t *metric = json_object_get(metrics, line->items[i].metric);
+        any_own |= json_get_number(metric, "value") > 0 && is_the_jobs(metric);
+    }
     for (size_t i = 0; i < COUNT_OF(line->items) && line->items[i].metric; i++) {
         const json_t *metric = json_object_get(metrics, line->items[i].metric);
         if (json_get_number(metric, "value") <= 0)
@@ -63,11 +73,13 @@ static void print_line(struct page *page, const json_t *metrics, const struct li
         text_printf(&text, "%s%s%s%s", line->items[i].before,
                     json_get_bool(metric, "estimated") ? "about " : "", metric_text(page, metric),
                     line->items[i].after);
+        if (any_own && !is_the_jobs(metric))
+            text_add(&text, " (whole node)");
     }
     if (!pool_take(page->pool, text.at))
         return;
     page_label(page, 0, line->label);
-    page_flow(page, PLAIN, LABEL_WIDTH, "%s", text.at);
+    page_flow(page, PLAIN, LABEL_WIDTH, "%s%s", text.at, any_own ? "" : ", for all of the node");
     page_newline(page);
 }
 

@@ -56,11 +56,7 @@ static void print_findings_briefly(struct page *page, const json_t *whole)
 {
     json_each (finding, json_object_get(whole, "findings")) {
         const char *severity = json_get_text(finding, "severity");
-        page_put(page,
-                 same(severity, "critical")  ? RED
-                 : same(severity, "warning") ? YELLOW
-                                             : CYAN,
-                 "%-10s", severity);
+        page_put(page, severity_style(severity), "%-10s", severity);
         page_flow(page, PLAIN, NAME_AT, "%s (%s)", json_get_text(finding, "summary"),
                   json_get_text(finding, "id"));
         page_newline(page);

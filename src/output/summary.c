@@ -66,11 +66,16 @@ const char *fix_command(struct page *page, const json_t *fix)
                        page_command(page, json_object_get(fix, "command")));
 }
 
+enum style severity_style(const char *severity)
+{
+    return same(severity, "critical") ? RED : same(severity, "warning") ? YELLOW : CYAN;
+}
+
 static void print_finding(struct page *page, const json_t *finding, bool in_full)
 {
     char *severity = pool_copy(page->pool, json_get_text(finding, "severity"));
     const char *id = json_get_text(finding, "id");
-    enum style style = same(severity, "critical") ? RED : same(severity, "warning") ? YELLOW : CYAN;
+    enum style style = severity_style(severity);
     for (char *letter = severity; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
     page_put(page, style, "%s", severity);

@@ -38,3 +38,5 @@ void print_map(struct page *page, const json_t *node, const json_t *placement);
 /* latency.c: calls, totals by cause and spikes; and the document of `jobvet noise`. */
 void print_latency(struct page *page, const json_t *report);
 void print_noise(struct page *page, const json_t *noise);
+
+enum style severity_style(const char *severity);

@@ -69,6 +69,7 @@ long probe_syscall(long number, long a, long b, long c, long d, long e, long f)
     syscall_function *real = objects_next(&next, "syscall");
     if (number == SYS_sched_setaffinity)
         return set_by_syscall(real, a, b, c, __builtin_return_address(0));
+    sandbox_see_syscall(number, a, b, c);
     files_see_syscall(number, a, b);
     return real(number, a, b, c, d, e, f);
 }

@@ -2,7 +2,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/prctl.h>
 #include <sys/resource.h>
 
 #include "probe/files.h"
@@ -240,20 +239,11 @@ FILE_WRAPPER(posix_spawn_file_actions_adddup2,
 FILE_WRAPPER(chdir, (directory_changed(), call_real(&call)))
 FILE_WRAPPER(fchdir, (directory_changed(), call_real(&call)))
 
-/* A process that filters its own system calls, or traps the clock, could die of ours. */
-static void stop_counting(void)
+void files_stop(void)
 {
     files_counting = false;
     probe.channel->file_flags |= FILES_INCOMPLETE;
 }
-
-static void see_prctl(int option)
-{
-    if (option == PR_SET_SECCOMP || option == PR_SET_TSC)
-        stop_counting();
-}
-
-FILE_WRAPPER(prctl, (see_prctl((int)a), call_real(&call)))
 
 void files_see_syscall(long number, long first, long second)
 {
@@ -271,12 +261,6 @@ void files_see_syscall(long number, long first, long second)
 #endif
     case SYS_dup3:
         descriptor_closing((int)second);
-        break;
-    case SYS_prctl:
-        see_prctl((int)first);
-        break;
-    case SYS_seccomp:
-        stop_counting();
         break;
     default:
         break;

@@ -57,6 +57,9 @@ void directory_changed(void);
 
 void files_start(char *const *envp);
 
+/* Count no more, and have the figures marked as incomplete. */
+void files_stop(void);
+
 /* A system call is about to be made through syscall(). */
 void files_see_syscall(long number, long first, long second);
 

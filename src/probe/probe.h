@@ -13,7 +13,9 @@
 struct probe {
     struct channel *channel; /* NULL when this process is not recorded */
     struct ticket ticket;
+    char *ticket_text; /* in the environment that children inherit */
     int pid;
+    bool has_withdrawn; /* it may make no more system calls of its own */
     bool forked; /* a child that has not called exec: its parent's locks may be held for ever */
     bool in_mpi_init;
 };
@@ -38,6 +40,9 @@ struct channel *probe_join(char *ticket_text, char *const *envp);
 
 /* If `program` starts containers, take the probe and Open MPI's agent out of its environment. */
 void probe_stay_outside_containers(const char *program, const char *ticket, char **envp);
+
+/* A system call is about to be made that may forbid those of the probe. */
+void sandbox_see_syscall(long number, long first, long second, long third);
 
 /* Send the last counters of every thread of the process. */
 void threads_report_all(void);

@@ -65,6 +65,10 @@ void probe_moment(const char *name)
 
 static void after_fork(void)
 {
+    if (probe.has_withdrawn)
+        probe.channel = NULL;
+    if (!probe.channel)
+        return;
     probe.pid = (int)raw(SYS_getpid);
     probe.forked = true;
     exit_status = -1;
@@ -103,6 +107,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
     char *ticket = find_ticket(envp);
     if (!ticket_parse(ticket, &probe.ticket))
         return;
+    probe.ticket_text = ticket;
     probe_stay_outside_containers(argv[0], ticket, envp);
     probe.pid = (int)raw(SYS_getpid);
     bool joins = probe.ticket.host != ticket_this_host() && has_rank_variable(envp);
@@ -128,7 +133,7 @@ bool probe_active(void)
 {
     if (!started)
         start(0, (char **)initial_stack + 1, environ);
-    return probe.channel && probe.pid == raw(SYS_getpid);
+    return probe.channel && !probe.has_withdrawn && probe.pid == raw(SYS_getpid);
 }
 
 static int64_t cpu_ns_of(const struct rusage *usage)

@@ -1,18 +1,13 @@
 #include "record/calls.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "protocol/channel.h"
+#include "record/call_log.h"
 #include "record/corroborate.h"
 #include "record/keeper.h"
 #include "record/sites.h"
-#include "store/lists.h"
 
 /* Histograms are large, so they are written less often than the rest. */
 #define TOTALS_NS (2500 * MILLISECOND)
@@ -21,33 +16,6 @@
 #define NAMING_INTERVAL_NS (10 * SECOND)
 #define NAMING_NS (10 * MILLISECOND)
 #define LAST_NAMING_NS (400 * MILLISECOND)
-
-static const struct {
-    const char *name;
-    enum call_kind kind;
-} mpi_functions[MPI_FUNCTIONS] = {
-#define CALL(name, lower, arguments, kind, ...) {"MPI_" #name, KIND_##kind},
-#include "protocol/functions.def"
-};
-
-static const char *const kind_names[] = {
-    [KIND_INIT] = "start-or-end",
-    [KIND_FINALIZE] = "start-or-end",
-    [KIND_SEND] = "message",
-    [KIND_RECEIVE] = "message",
-    [KIND_EXCHANGE] = "message",
-    [KIND_PROBE] = "message",
-    [KIND_SEND_INIT] = "message",
-    [KIND_RECEIVE_INIT] = "message",
-    [KIND_START] = "message",
-    [KIND_WAIT] = "wait",
-    [KIND_POLL] = "poll",
-    [KIND_BARRIER] = "collective",
-    [KIND_COLLECTIVE] = "collective",
-    [KIND_FREE] = "collective",
-    [KIND_OTHER] = "other",
-    [KIND_FILE] = "file",
-};
 
 struct tracked_log {
     struct call_log *log;
@@ -73,21 +41,6 @@ struct calls {
     int64_t call_rows, totals_stored_ns, sites_named_ns;
 };
 
-static const char *function_name(const struct call_log *log, unsigned function,
-                                 char name[MARK_NAME_BYTES])
-{
-    if (function < MPI_FUNCTIONS)
-        return mpi_functions[function].name;
-    memcpy(name, log->mark_names[function - MPI_FUNCTIONS], MARK_NAME_BYTES);
-    name[MARK_NAME_BYTES - 1] = '\0';
-    return name;
-}
-
-static const char *function_kind(unsigned function)
-{
-    return function < MPI_FUNCTIONS ? kind_names[mpi_functions[function].kind] : "region";
-}
-
 static void take_outlier(struct calls *calls, struct tracked_log *tracked,
                          const struct entry *entry)
 {
@@ -99,7 +52,7 @@ static void take_outlier(struct calls *calls, struct tracked_log *tracked,
     struct outlier_row row = {
         .thread = tracked->thread,
         .place = (char *)places[entry->type],
-        .name = (char *)function_name(tracked->log, outlier->function % FUNCTIONS, name),
+        .name = (char *)log_function_name(tracked->log, outlier->function % FUNCTIONS, name),
         .number = (int64_t)(outlier->number & INT64_MAX),
         .start_ns = job_time(calls->job, timebase_monotonic_ns(&calls->timebase, outlier->start)),
         .cpu = outlier->cpu,
@@ -146,31 +99,6 @@ void calls_drain(struct calls *calls)
     free(produced);
 }
 
-static uint64_t timed_count(const struct call_totals *totals, unsigned function)
-{
-    bool sampled = function < MPI_FUNCTIONS && mpi_functions[function].kind == KIND_POLL;
-    return sampled ? (totals->count + POLL_STRIDE - 1) / POLL_STRIDE : totals->count;
-}
-
-static int64_t total_ns(const struct calls *calls, const struct call_totals *totals,
-                        unsigned function)
-{
-    double ticks = (double)totals->ticks * (double)totals->count /
-                   (double)MAX(1, timed_count(totals, function));
-    return timebase_duration_ns(&calls->timebase, (uint64_t)MIN(ticks, 1e18));
-}
-
-static char *format_histogram(const uint64_t *buckets)
-{
-    struct text list = {0};
-    for (unsigned bucket = 0; bucket < BUCKETS; bucket++)
-        if (buckets[bucket])
-            list_add_row(&list, (int64_t)bucket_floor(bucket),
-                         (int64_t[]){(int64_t)bucket_floor(bucket + 1), (int64_t)buckets[bucket]},
-                         2);
-    return list_take(&list);
-}
-
 static void store_totals(struct calls *calls, struct tracked_log *tracked)
 {
     for (unsigned function = 0; function < FUNCTIONS; function++) {
@@ -180,39 +108,12 @@ static void store_totals(struct calls *calls, struct tracked_log *tracked)
         tracked->stored[function].count = totals.count;
         if (!tracked->stored[function].id)
             tracked->stored[function].id = ++calls->call_rows;
-        char name[MARK_NAME_BYTES];
-        struct call_row row = {
-            .id = tracked->stored[function].id,
-            .thread = tracked->thread,
-            .name = (char *)function_name(tracked->log, function, name),
-            .kind = (char *)function_kind(function),
-            .count = (int64_t)totals.count,
-            .timed = (int64_t)timed_count(&totals, function),
-            .total_ns = total_ns(calls, &totals, function),
-            .max_ns = timebase_duration_ns(&calls->timebase, totals.longest),
-            .histogram = totals.histogram - 1 < HISTOGRAMS
-                             ? format_histogram(tracked->log->histograms[totals.histogram])
-                             : NULL,
-        };
+        struct call_row row = log_call_row(tracked->log, function, &totals, &calls->timebase);
+        row.id = tracked->stored[function].id;
+        row.thread = tracked->thread;
         store_put(calls->job->store, TABLE_CALLS, &row);
-        free(row.histogram);
+        row_clear(TABLE_CALLS, &row);
     }
-}
-
-/* The step that says most about what the call in progress waits for. */
-static struct step awaited_step(const struct call_log *log)
-{
-    struct step step = {.peer = PEER_NONE};
-    if (log->step_count)
-        return log->steps[0];
-    for (unsigned i = 0; i < MIN(log->handle_count, STEPS_AWAITED); i++) {
-        const struct request *request =
-            &log->requests[request_slot(log->requests, log->handles[i])];
-        if (request->handle == log->handles[i] && request->step.peer != PEER_NONE &&
-            (step.peer == PEER_NONE || step.sending))
-            step = request->step;
-    }
-    return step;
 }
 
 static void store_caller(struct calls *calls, struct tracked_log *tracked)
@@ -231,17 +132,10 @@ static void store_caller(struct calls *calls, struct tracked_log *tracked)
         process->end_ns != UNKNOWN ? process->end_ns : job_time(calls->job, monotonic_ns());
     unsigned function = log->function;
     if (function < MPI_FUNCTIONS) {
-        struct step step = awaited_step(log);
-        row.call = (char *)mpi_functions[function].name;
-        row.kind = (char *)function_kind(function);
+        log_describe_call(log, function, &row);
         row.since_ns =
             MIN(row.seen_ns,
                 job_time(calls->job, timebase_monotonic_ns(&calls->timebase, log->entered)));
-        if (step.peer != PEER_NONE) {
-            row.peer = step.peer < 0 ? ANY_PEER : step.peer;
-            row.tag = MAX(UNKNOWN, step.tag);
-            row.sending = step.sending != 0;
-        }
         if (row.seen_ns - row.since_ns > SECOND)
             row.site = sites_id(calls->sites, process->id, log->address);
     }
@@ -257,24 +151,14 @@ static void store_log(struct calls *calls, struct tracked_log *tracked, bool wit
         store_totals(calls, tracked);
 }
 
-static void sample_log(struct calls *calls, const struct tracked_log *tracked)
-{
-    int64_t values[MPI_VALUES] = {0};
-    for (unsigned function = 0; function < MPI_FUNCTIONS; function++) {
-        struct call_totals totals = tracked->log->totals[function];
-        if (totals.count) {
-            values[MPI_CALLS] += (int64_t)(totals.count & UINT64_MAX >> 12);
-            values[MPI_NS] += total_ns(calls, &totals, function);
-        }
-    }
-    if (values[MPI_CALLS])
-        store_reading(calls->job->store, "mpi", tracked->thread, values, MPI_VALUES);
-}
-
 void calls_sample(struct calls *calls)
 {
-    vec_each (tracked, &calls->logs)
-        sample_log(calls, *tracked);
+    vec_each (tracked, &calls->logs) {
+        int64_t values[MPI_VALUES] = {0};
+        log_add_up((*tracked)->log, &calls->timebase, values);
+        if (values[MPI_CALLS])
+            store_reading(calls->job->store, "mpi", (*tracked)->thread, values, MPI_VALUES);
+    }
 }
 
 void calls_store(struct calls *calls, bool last)
@@ -317,29 +201,12 @@ static void program_ends(void *data, struct tracked_process *process)
         store_log(calls, tracked, true, INT64_MAX);
         suspect_close(&tracked->suspect);
         keeper_destroy(tracked->keeper);
-        munmap(tracked->log, sizeof(*tracked->log));
+        log_unmap(tracked->log);
         free(tracked);
     }
     if (kept != calls->logs.count)
         sites_forget(calls->sites, process->row.id);
     calls->archive.threads = calls->logs.count = kept;
-}
-
-static struct call_log *map_log(uint64_t key, uint64_t serial)
-{
-    char path[CHANNEL_PATH_BYTES];
-    call_log_path(path, key, serial);
-    int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (fd < 0)
-        return NULL;
-    unlink(path);
-    struct stat status;
-    void *log = MAP_FAILED;
-    if (fstat(fd, &status) == 0 && status.st_uid == getuid() &&
-        status.st_size == sizeof(struct call_log))
-        log = mmap(NULL, sizeof(struct call_log), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    close(fd);
-    return log == MAP_FAILED ? NULL : log;
 }
 
 static void take_log(struct calls *calls, struct tracked_process *process,
@@ -358,7 +225,7 @@ static void take_log(struct calls *calls, struct tracked_process *process,
         suspect_close(&tracked->suspect);
     } else {
         struct call_log *log =
-            head->log.error ? NULL : map_log(calls->ticket.key, head->log.serial);
+            head->log.error ? NULL : log_map(calls->ticket.key, head->log.serial);
         if (!log) {
             replace_string(&process->row.timing_failure,
                            head->log.error ? strerror(head->log.error) : "its log was removed");

@@ -61,6 +61,14 @@ static bool is_planted(const char *directory)
     return planted;
 }
 
+int directory_enter(const char *directory, struct error *error)
+{
+    if (make_directories(directory, error) < 0)
+        return -1;
+    return is_planted(directory) ? error_set(error, "%s is another user's on this node", directory)
+                                 : 0;
+}
+
 /* The owner is whoever links an empty file of their own name to the common name. That takes one
  * step, also on NFS, and no block of a full disk. Returns 1 if the directory is ours, 0 if not, or
  * -1. */

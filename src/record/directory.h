@@ -14,6 +14,10 @@ int make_directories(const char *path, struct error *error);
  * the name, for the caller to free, or NULL. */
 char *directory_claim(const char *wanted, uint64_t owner, struct error *error);
 
+/* Make a claimed directory exist on this node too, unless another user has taken its name here.
+ * Returns 0 or -1. */
+int directory_enter(const char *directory, struct error *error);
+
 /* Wait, for `timeout_ns` at most, until every node's file is closed. */
 void directory_await(const char *directory, int64_t timeout_ns);
 

@@ -17,6 +17,7 @@
 struct fed_gauge {
     struct gauge *gauge;
     int64_t pass; /* the last that listed it */
+    bool stays;   /* Were it made anew when it is listed again, all its past would be booked. */
 };
 
 struct feed {
@@ -63,6 +64,7 @@ static struct fed_gauge *gauge_for(struct feed *feed, const struct reading *read
                                                        (reading->is_estimate ? GAUGE_ESTIMATE : 0) |
                                                        (reading->is_apart ? GAUGE_APART : 0),
                                           });
+    fed->stays = reading->from_zero && reading->part && !process;
     if (reading->from_zero && feed->passes != 1)
         gauge_backdate(fed->gauge, feed->passed_ns);
     return fed;
@@ -88,9 +90,11 @@ static void book(struct feed *feed, const struct reading *reading)
 static void end_unlisted(struct feed *feed)
 {
     VEC(int64_t) keys = {0};
-    map_each (slot, &feed->gauges)
-        if (((struct fed_gauge *)slot->value)->pass != feed->passes)
+    map_each (slot, &feed->gauges) {
+        const struct fed_gauge *fed = slot->value;
+        if (fed->pass != feed->passes && !fed->stays)
             *vec_add(&keys) = slot->key;
+    }
     vec_each (key, &keys) {
         struct fed_gauge *fed = map_get(&feed->gauges, *key);
         gauge_end(fed->gauge);

@@ -5,6 +5,7 @@
 
 #include "base/cpus.h"
 #include "base/map.h"
+#include "protocol/files.h"
 #include "protocol/message.h"
 #include "sources/cgroup.h"
 #include "sources/task.h"
@@ -69,7 +70,8 @@ struct tracked_process {
     int64_t cgroup_changed_ns; /* when its CPUs last did, or 0 */
     int parent_pid;            /* this and the next are as in /proc, or 0 */
     uint64_t stack_start;
-    struct walk walks[4]; /* the latest */
+    uint64_t file_counts[FILE_COUNTS]; /* by the probe, on all mounts */
+    struct walk walks[4];              /* the latest */
     unsigned walk_count;
     int64_t values[PROCESS_VALUES];
     struct earlier_use earlier;
@@ -167,6 +169,7 @@ void job_begin(struct job *job, struct outset *outset);
 
 /* Look up the process's cgroup afresh. Returns whether its CPUs are others than before. */
 bool job_find_cgroup(struct job *job, struct tracked_process *process);
+void job_clear_cgroups(struct job *job);
 
 /* Give the store what has changed, and forget what has gone. */
 void job_store(struct job *job);

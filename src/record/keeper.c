@@ -69,12 +69,16 @@ void archive_init(struct archive *archive, struct store_writer *store)
 
 void archive_bound(struct archive *archive, int64_t now_ns)
 {
-    for (int64_t keep = (int64_t)per_shelf(archive);
-         archive->outliers_held > MOST_OUTLIERS && keep > 0;) {
-        if (archive->window_ns > now_ns)
-            keep /= 2;
-        else
+    for (int64_t keep = (int64_t)per_shelf(archive); archive->outliers_held > MOST_OUTLIERS;) {
+        if (archive->window_ns <= now_ns) {
             archive->window_ns *= 2;
+        } else if (keep > 1) {
+            keep /= 2;
+        } else { /* There have been more threads than that. */
+            archive->outliers_held =
+                store_keep_largest_outliers(archive->store, MOST_OUTLIERS * 3 / 4);
+            return;
+        }
         archive->outliers_held = store_thin_outliers(archive->store, archive->window_ns, keep);
     }
 }

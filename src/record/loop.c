@@ -174,7 +174,7 @@ static struct store_writer *create_store(const char *directory, struct error *er
     for (char *odd; (odd = strchr(names.nodename, '/'));)
         *odd = '_';
     /* It does not exist yet if it is on a node's own disk. */
-    return make_directories(directory, error) < 0
+    return directory_enter(directory, error) < 0
                ? NULL
                : store_create(directory, *names.nodename == '.' ? "node" : names.nodename, error);
 }

@@ -239,7 +239,10 @@ static void observe_process(struct look *look)
         return;
     }
     bool readable = result == 0 && task_stat_parse(text, &stat);
-    if (readable && !same(stat.name, process->seen_name) && !process->elsewhere) {
+    /* A wrapper may exec a program of its own name, which only the new stack shows. */
+    bool is_new = readable && (!same(stat.name, process->seen_name) ||
+                               (stat.stack_start && stat.stack_start != process->stack_start));
+    if (is_new && !process->elsewhere) {
         process->elsewhere = process_is_elsewhere(pid);
         if (process->elsewhere)
             store_fact_int(job->store, "shares_process_table", 1);

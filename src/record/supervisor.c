@@ -117,12 +117,22 @@ static void absorb_repeats(const struct watch *watch, int signal_number)
         witness_saw(&watch->witness, signal_number);
 }
 
+/* A sender that has been reaped already can no longer be traced. */
+static bool is_of_job(const struct watch *watch, int pid)
+{
+    struct task_stat stat;
+    while (pid > 1 && pid != watch->child && pid != getpid() && task_stat_read(pid, &stat))
+        pid = stat.parent;
+    return pid == watch->child;
+}
+
 static void pass_on(const struct watch *watch, const siginfo_t *info)
 {
     bool has_sender = info->si_code <= 0;
     if (has_sender &&
         (info->si_pid == getpid() || (watch->witness.pid && info->si_pid == watch->witness.pid)))
         return;
+    bool from_within = has_sender && is_of_job(watch, info->si_pid);
     int saw = witness_saw(&watch->witness, info->si_signo);
     bool to_group = saw < 0 ? !has_sender : saw;
     if (saw > 0 && info->si_signo < SIGRTMIN)
@@ -135,9 +145,9 @@ static void pass_on(const struct watch *watch, const siginfo_t *info)
         if (job_group == watch->child && getpgrp() == getpid() && !from_job)
             kill(-job_group, info->si_signo);
     } else if (info->si_code == SI_QUEUE) {
-        sigqueue(from_job ? getppid() : watch->child, info->si_signo, info->si_value);
+        sigqueue(from_within ? getppid() : watch->child, info->si_signo, info->si_value);
     } else {
-        kill(from_job ? getppid() : watch->child, info->si_signo);
+        kill(from_within ? getppid() : watch->child, info->si_signo);
     }
 }
 

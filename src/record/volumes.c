@@ -5,10 +5,17 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "protocol/files.h"
 #include "sources/mounts.h"
 
-static const char no_files[] = "";
+/* The automounter's next file system gets the number of the one that has just expired. */
+#define NAME_LASTS_NS (10 * SECOND)
+
+struct volume {
+    const char *name; /* NULL if it holds no files */
+    int64_t expires_ns;
+};
 
 struct volumes {
     struct pool *pool;
@@ -16,17 +23,24 @@ struct volumes {
     struct map *names; /* by device */
 };
 
+static struct volume *add_volume(struct volumes *volumes, uint32_t device, const char *name)
+{
+    struct volume *volume = pool_array(volumes->pool, 1, sizeof(*volume));
+    *volume = (struct volume){name, INT64_MAX};
+    map_put(volumes->names, device, volume);
+    return volume;
+}
+
 struct volumes *volumes_create(struct pool *pool, struct store_writer *store)
 {
     struct volumes *volumes = pool_array(pool, 1, sizeof(*volumes));
     *volumes = (struct volumes){pool, store, pool_map(pool)};
-    map_put(volumes->names, FILE_DEVICE_OTHER, "other file systems");
+    add_volume(volumes, FILE_DEVICE_OTHER, "other file systems");
     /* Anonymous memory looks like a regular file on a device that is mounted nowhere. */
     struct stat status;
     int fd = memfd_create("", MFD_CLOEXEC);
     if (fd >= 0 && fstat(fd, &status) == 0)
-        map_put(volumes->names, file_device(major(status.st_dev), minor(status.st_dev)),
-                (void *)no_files);
+        add_volume(volumes, file_device(major(status.st_dev), minor(status.st_dev)), NULL);
     if (fd >= 0)
         close(fd);
     return volumes;
@@ -44,22 +58,26 @@ static const struct mount *find(const mount_list *mounts, uint32_t device, uint3
 
 const char *volumes_name(struct volumes *volumes, uint32_t device, uint32_t mount, int pid)
 {
-    const char *name = map_get(volumes->names, device);
-    if (name)
-        return name == no_files ? NULL : name;
+    struct volume *volume = map_get(volumes->names, device);
+    if (volume && monotonic_ns() < volume->expires_ns)
+        return volume->name;
+    if (!volume)
+        volume =
+            add_volume(volumes, device,
+                       pool_printf(volumes->pool, "device %u:%u", device >> 20, device & 0xfffff));
+    volume->expires_ns = monotonic_ns() + NAME_LASTS_NS;
     struct pool *pool = pool_create();
     mount_list mounts = {0};
     mounts_read(pool, &live_system, 0, &mounts);
     if (!find(&mounts, device, mount) && pid > 0)
         mounts_read(pool, &live_system, pid, &mounts);
     const struct mount *found = find(&mounts, device, mount);
-    if (!found) {
-        name = pool_printf(volumes->pool, "device %u:%u", device >> 20, device & 0xfffff);
-    } else if (mount_holds_files(found)) {
-        name = pool_copy(volumes->pool, found->point);
-        store_fact(volumes->store, pool_printf(pool, "mount_type.%s", name), found->type);
+    if (found && !mount_holds_files(found)) {
+        volume->name = NULL;
+    } else if (found && !same(volume->name, found->point)) {
+        volume->name = pool_copy(volumes->pool, found->point);
+        store_fact(volumes->store, pool_printf(pool, "mount_type.%s", found->point), found->type);
     }
-    map_put(volumes->names, device, (void *)(name ? name : no_files));
     pool_destroy(pool);
-    return name;
+    return volume->name;
 }

@@ -171,12 +171,15 @@ static void add_hosts_in_file(struct words *hosts, const char *name, int pid)
     char *text = is_list ? sysroot_read(&live_system, "%s", path) : NULL;
     free(path);
     struct words lines = {0};
+    struct text list = {0};
     words_add_split(&lines, text, "\n");
     words_each (line, &lines) {
         char *host = *line + strspn(*line, " \t");
         host[strcspn(host, " \t\r#")] = '\0';
-        hostlist_expand(hosts, host);
+        text_printf(&list, "%s%s", *host && list.length ? "," : "", host);
     }
+    hostlist_expand(hosts, list.at);
+    free(list.at);
     words_clear(&lines);
     free(text);
 }

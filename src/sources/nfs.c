@@ -49,15 +49,30 @@ static void take_line(struct client *client, char *line)
     client->execute_ms += columns[EXECUTE_MS];
 }
 
-/* Mounts of one device share their counters, and are listed once each. */
-static const char *first_point(const mount_list *mounts, const char *point)
+struct device {
+    const char *name;
+    bool is_listed, was_listed;
+};
+
+/* Mounts of one device share their counters, and are listed once each. It keeps its name while the
+ * automounter takes some of them away, and its number passes on once all have gone. */
+static const char *name_of(struct readings *readings, const mount_list *mounts, const char *point)
 {
-    for (size_t i = mounts->count; i-- > 0;) {
-        const struct mount *mount = &mounts->at[i];
-        if (same(mount->point, point) && starts_with(mount->type, "nfs"))
-            return mount_of_device(mounts, mount->major, mount->minor)->point;
-    }
-    return point;
+    const struct mount *mount = NULL;
+    vec_each (each, mounts)
+        if (same(each->point, point) && starts_with(each->type, "nfs"))
+            mount = each;
+    if (!mount)
+        return point;
+    int64_t key = (int64_t)mount->major << 32 | mount->minor;
+    if (!map_get(readings->memory, key))
+        map_put(readings->memory, key, pool_array(readings->lasting, 1, sizeof(struct device)));
+    struct device *device = map_get(readings->memory, key);
+    const char *first = mount_of_device(mounts, mount->major, mount->minor)->point;
+    if (!device->was_listed && !same(device->name, first))
+        device->name = pool_copy(readings->lasting, first);
+    device->is_listed = true;
+    return device->name;
 }
 
 static void finish(const struct sysroot *root, struct readings *readings, mount_list *mounts,
@@ -69,7 +84,7 @@ static void finish(const struct sysroot *root, struct readings *readings, mount_
         mounts_read(readings->pool, root, 0, mounts);
     struct reading like = {.source = "mountstats",
                            .scope = "mount",
-                           .part = first_point(mounts, client->point),
+                           .part = name_of(readings, mounts, client->point),
                            .from_zero = true};
     if (readings_find(readings, "nfs_requests", like.part))
         return;
@@ -95,6 +110,11 @@ void nfs_read(const struct sysroot *root, struct readings *readings)
         }
     }
     finish(root, readings, &mounts, &client);
+    map_each (slot, readings->memory) {
+        struct device *device = slot->value;
+        device->was_listed = lines->count ? device->is_listed : device->was_listed;
+        device->is_listed = false;
+    }
     readings->absent =
         lines->count ? "this node has no NFS mount" : "/proc/self/mountstats cannot be read";
 }

@@ -85,10 +85,19 @@ void task_files_make_room(void)
     descriptors_left = ((long)MIN(limit.rlim_cur, 1 << 20) - SPARE_DESCRIPTORS) * 3 / 4;
 }
 
+bool task_files_give_way(int descriptors)
+{
+    if (descriptors_left < descriptors)
+        return false;
+    descriptors_left -= descriptors;
+    return true;
+}
+
 int task_file_read(struct task_file *file, int pid, int tid, const char *name, char *text,
                    size_t room)
 {
     int fd = file->fd;
+    *text = '\0';
     if (!fd)
         fd = tid ? sysroot_open(&live_system, "/proc/%d/task/%d/%s", pid, tid, name)
                  : sysroot_open(&live_system, "/proc/%d/%s", pid, name);

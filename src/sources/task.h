@@ -35,6 +35,10 @@ void task_file_close(struct task_file *file);
 /* Raise this process's limit on descriptors, for task_file_read() to use. */
 void task_files_make_room(void);
 
+/* Take descriptors for good from those that are meant for open task files. False if too few are
+ * left. */
+bool task_files_give_way(int descriptors);
+
 /* False where the kernel keeps no such statistics. */
 bool schedstat_parse(const char *text, int64_t *run_ns, int64_t *wait_ns);
 

@@ -12,6 +12,8 @@
 #include "base/sysroot.h"
 #include "sources/history.h"
 #include "sources/perf_ring.h"
+#include "sources/task.h"
+#include "sources/trace_format.h"
 
 enum { RING_PAGES = 128 };
 
@@ -46,15 +48,8 @@ static const char *const softirq_names[] = {"HI",       "TIMER",   "NET_TX", "NE
 
 enum episode_kind { RAN_TASK, RAN_TICK, RAN_INTERRUPT, RAN_SOFTIRQ };
 
-/* Ids and offsets vary between kernels. */
-struct format {
-    int64_t id;
-    int64_t number_offset, name_offset;
-    bool name_is_indirect;
-};
-
 struct watched_cpu {
-    const struct format *formats;
+    const struct trace_format *formats;
     struct perf_ring ring;
     int fds[POINTS];
     int smi_fd;
@@ -67,50 +62,24 @@ struct watched_cpu {
 };
 
 struct tracepoints {
-    struct format formats[POINTS];
+    struct trace_format formats[POINTS];
     struct map cpus;
 };
 
-/* Lines read "field:char prev_comm[16];\toffset:8;\tsize:16;". */
-static int64_t field_offset(const char *format, const char *field, bool *indirect)
-{
-    int64_t offset = -1;
-    struct words lines = {0};
-    if (!field)
-        return offset;
-    words_add_split(&lines, format, "\n");
-    words_each (line, &lines) {
-        char *end = strchr(*line, ';');
-        const char *value = strstr(*line, "offset:");
-        if (!end || !value)
-            continue;
-        *end = '\0';
-        char *name = strrchr(*line, ' ');
-        if (name && strncmp(name + 1, field, strlen(field)) == 0 &&
-            strchr("[", name[1 + strlen(field)])) {
-            offset = strtol(value + strlen("offset:"), NULL, 10);
-            *indirect = strstr(*line, "__data_loc") != NULL;
-        }
-    }
-    words_clear(&lines);
-    return offset;
-}
-
-static struct format read_format(enum point point)
+static struct trace_format read_format(enum point point)
 {
     char *text =
         sysroot_read(&live_system, "/sys/kernel/tracing/events/%s/format", points[point].path);
     if (!text && errno == ENOENT)
         text = sysroot_read(&live_system, "/sys/kernel/debug/tracing/events/%s/format",
                             points[point].path);
-    struct format format = {.id = keyed_number(text, "ID")};
-    format.number_offset = field_offset(text, points[point].number_field, &format.name_is_indirect);
-    format.name_offset = field_offset(text, points[point].name_field, &format.name_is_indirect);
+    struct trace_format format =
+        trace_format_parse(text, points[point].number_field, points[point].name_field);
     free(text);
     return format;
 }
 
-static struct perf_event_attr attributes_for(const struct format *format)
+static struct perf_event_attr attributes_for(const struct trace_format *format)
 {
     return (struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT,
                                     .config = (uint64_t)format->id,
@@ -176,7 +145,7 @@ static int open_smi_counter(int cpu)
 
 void tracepoints_watch(struct tracepoints *tracepoints, int number)
 {
-    if (!tracepoints || map_get(&tracepoints->cpus, number))
+    if (!tracepoints || map_get(&tracepoints->cpus, number) || !task_files_give_way(POINTS + 1))
         return;
     struct watched_cpu *cpu = xcalloc(1, sizeof(*cpu));
     map_put(&tracepoints->cpus, number, cpu);
@@ -194,29 +163,6 @@ void tracepoints_watch(struct tracepoints *tracepoints, int number)
     cpu->history.complete_from_ns = cpu->switched_ns = cpu->polled_ns = monotonic_ns();
 }
 
-struct payload {
-    const char *at;
-    int64_t size;
-};
-
-static int number_at(struct payload payload, int64_t offset)
-{
-    int32_t number = -1;
-    if (offset >= 0 && offset + 4 <= payload.size)
-        memcpy(&number, payload.at + offset, sizeof(number));
-    return number;
-}
-
-static void decode(struct episode *episode, const struct format *format, struct payload payload)
-{
-    episode->number = number_at(payload, format->number_offset);
-    int64_t offset = format->name_is_indirect ? number_at(payload, format->name_offset) & 0xffff
-                                              : format->name_offset;
-    if (offset >= 0 && offset < payload.size)
-        snprintf(episode->name, sizeof(episode->name), "%.*s", (int)(payload.size - offset),
-                 payload.at + offset);
-}
-
 static void finish(struct watched_cpu *cpu, struct episode *episode, int64_t time_ns)
 {
     episode->end_ns = time_ns;
@@ -229,7 +175,7 @@ static void take_point(struct watched_cpu *cpu, enum point point, int64_t time_n
                        struct payload payload)
 {
     struct episode episode = {.start_ns = time_ns, .kind = RAN_INTERRUPT};
-    decode(&episode, &cpu->formats[point], payload);
+    trace_format_decode(&cpu->formats[point], payload, &episode);
     switch (point) {
     case SWITCH:
         episode.kind = RAN_TASK;

@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/pool.h"
 #include "store/rows.h"
+#include "store/series.h"
 
 struct store_reader;
 
@@ -35,22 +36,5 @@ void store_stop_at(struct store_reader *reader, int64_t time_ns);
 /* The times of all samples, rising. */
 int64_t *store_sample_times(struct store_reader *reader, size_t *count);
 
-/* One subject's readings. Each point is a time and then `width` values. */
-struct series {
-    size_t width;
-    size_t count;
-    VEC(int64_t) points;
-};
-
 /* From each subject of a kind to its struct series. */
 const struct map *store_series(struct store_reader *reader, const char *kind, size_t width);
-
-/* How many points are at or before a time. Accepts NULL. */
-size_t series_count_until(const struct series *series, int64_t time_ns);
-
-/* A value as it was last read at or before a time; UNKNOWN before the first reading, or for NULL.
- */
-int64_t series_at(const struct series *series, size_t column, int64_t time_ns);
-
-/* How much a counter that starts from zero rose between two times. Never negative. */
-int64_t series_rise(const struct series *series, size_t column, int64_t from_ns, int64_t to_ns);

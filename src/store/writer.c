@@ -245,6 +245,17 @@ void store_sample(struct store_writer *writer, int64_t time_ns)
         thin_one_sample(writer);
 }
 
+/* It frees `sql`. Returns how many are left. */
+static int64_t delete_outliers(struct store_writer *writer, char *sql)
+{
+    execute(writer, sql);
+    free(sql);
+    sqlite3_stmt *count = prepare(writer, "SELECT count(*) FROM raw_outliers");
+    int64_t left = count && sqlite3_step(count) == SQLITE_ROW ? sqlite3_column_int64(count, 0) : 0;
+    sqlite3_finalize(count);
+    return left;
+}
+
 int64_t store_thin_outliers(struct store_writer *writer, int64_t window_ns, int64_t keep)
 {
     char *sql =
@@ -252,12 +263,15 @@ int64_t store_thin_outliers(struct store_writer *writer, int64_t window_ns, int6
                   "OVER (PARTITION BY thread, shelf, (start_ns + duration_ns) / %lld ORDER BY "
                   "excess_ns DESC) AS place FROM raw_outliers) WHERE place > %lld)",
                   (long long)window_ns, (long long)keep);
-    execute(writer, sql);
-    free(sql);
-    sqlite3_stmt *count = prepare(writer, "SELECT count(*) FROM raw_outliers");
-    int64_t left = count && sqlite3_step(count) == SQLITE_ROW ? sqlite3_column_int64(count, 0) : 0;
-    sqlite3_finalize(count);
-    return left;
+    return delete_outliers(writer, sql);
+}
+
+int64_t store_keep_largest_outliers(struct store_writer *writer, int64_t count)
+{
+    return delete_outliers(writer,
+                           xasprintf("DELETE FROM raw_outliers WHERE id NOT IN (SELECT id FROM "
+                                     "raw_outliers ORDER BY excess_ns DESC LIMIT %lld)",
+                                     (long long)count));
 }
 
 static int outcome(const struct store_writer *writer, struct error *error)

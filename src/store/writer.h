@@ -32,6 +32,9 @@ enum { RECENT_PART = 5, RECENT_SAMPLES = MOST_SAMPLES / RECENT_PART };
 /* Keep the `keep` largest outliers per thread, shelf and window. Returns how many are left. */
 int64_t store_thin_outliers(struct store_writer *writer, int64_t window_ns, int64_t keep);
 
+/* Keep only so many in all. Returns how many are left. */
+int64_t store_keep_largest_outliers(struct store_writer *writer, int64_t count);
+
 /* These return 0 or -1. A commit that takes the file past LARGEST_FILE_BYTES is the last. Closing
  * frees the writer, and leaves one file that stock tools can read. */
 int store_commit(struct store_writer *writer, struct error *error);

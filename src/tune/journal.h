@@ -10,7 +10,8 @@
 struct journal {
     struct pool *pool;
     const char *directory, *path;
-    int lock;      /* the directory, held until the pool goes */
+    int home;      /* the directory */
+    int lock;      /* held until the pool goes */
     json_t *saved; /* from each path to its old value, in the order of saving */
 };
 

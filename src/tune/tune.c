@@ -26,10 +26,12 @@ static const char *read_value(struct pool *pool, const struct sysroot *root, con
     return text ? setting_choice(pool, pool_take(pool, text)) : NULL;
 }
 
-/* The kernel pads masks with zeroes. */
-static bool same_value(const char *a, const char *b)
+/* The kernel pads masks with zeroes. In a list of CPUs a leading zero is a CPU. */
+static bool is_wanted(const struct write *entry, const char *now)
 {
-    return a && b && same(a + strspn(a, "0,"), b + strspn(b, "0,"));
+    const char *padding =
+        listed(base_name(entry->path), "cpumask default_smp_affinity") ? "0," : "";
+    return now && same(now + strspn(now, padding), entry->value + strspn(entry->value, padding));
 }
 
 /* Returns 0 or an errno. */
@@ -51,12 +53,20 @@ static bool attempt(struct pool *pool, const struct sysroot *root, struct write 
     if (entry->state == WRITE_MANAGED)
         return true;
     const char *now = read_value(pool, root, entry->path);
-    if (same_value(now, entry->value) || (!now && errno == ENOENT)) {
+    bool is_absent = !now && errno == ENOENT;
+    /* An offline CPU comes back with the settings that it had; a device starts afresh. */
+    if (is_absent && starts_with(entry->path, CPU_ROOT "/")) {
+        entry->state = WRITE_FAILED;
+        entry->failure = "it is absent, as while its CPU is offline";
+        return true;
+    }
+    if (is_absent || is_wanted(entry, now)) {
         if (entry->state == WRITE_FAILED)
             entry->state = now ? WRITE_DONE : WRITE_NEEDLESS;
         return true;
     }
     int failure = writes ? write_value(pool, root, entry) : 0;
+    entry->accepted |= writes && !failure;
     bool managed = starts_with(entry->path, "/proc/irq/") && (failure == EIO || failure == EPERM);
     entry->state = managed ? WRITE_MANAGED : WRITE_FAILED;
     if (writes)
@@ -104,7 +114,7 @@ static void plan(struct planning *planning, const char *check, const char *path,
     /* What could not be restored is not changed. */
     if (value)
         *pool_add(pool, old ? &planning->wanted : &planning->unsaved) =
-            (struct write){check, path, value, old ? WRITE_NEEDLESS : WRITE_FAILED, failure};
+            (struct write){check, path, value, old ? WRITE_NEEDLESS : WRITE_FAILED, failure, false};
 }
 
 static void plan_outcome(struct planning *planning, const struct outcome *outcome)

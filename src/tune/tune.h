@@ -7,7 +7,7 @@
 
 enum write_state {
     WRITE_DONE,
-    WRITE_NEEDLESS, /* it had the value already, or the file has gone */
+    WRITE_NEEDLESS, /* it had the value already, or its device has gone */
     WRITE_MANAGED,  /* an interrupt that only the kernel may place */
     WRITE_FAILED,
 };
@@ -17,6 +17,7 @@ struct write {
     const char *path, *value;
     enum write_state state;
     const char *failure;
+    bool accepted; /* the kernel took a write, even if it made another value of it */
 };
 
 struct writes {

@@ -1,12 +1,16 @@
-/* The parsers of one string: lists of CPUs, hosts and words, tickets, lines of /proc. */
+/* The parsers of one string: lists, tickets, lines of /proc, quantities, tracepoint formats. */
 #include "fuzz.h"
+
+#include <math.h>
 
 #include "base/hostlist.h"
 #include "base/launchers.h"
+#include "base/units.h"
 #include "protocol/ticket.h"
 #include "sources/cputime.h"
 #include "sources/launcher.h"
 #include "sources/task.h"
+#include "sources/trace_format.h"
 #include "store/lists.h"
 
 static void try_cpus(struct pool *pool, const char *text)
@@ -89,10 +93,27 @@ static void try_launcher(struct pool *pool, const char *text)
         launcher_hosts(words, 0, pool_words(pool));
 }
 
+static void try_quantities(struct pool *pool, const char *text)
+{
+    (void)pool;
+    REQUIRE(!isnan(parse_seconds(text)) && !isnan(parse_bytes(text, false)));
+    REQUIRE(parse_bytes(text, true) >= 0 || parse_bytes(text, false) < 0);
+}
+
+/* The text is both a tracepoint's format and a record. */
+static void try_tracepoint(struct pool *pool, const char *text)
+{
+    struct trace_format format = trace_format_parse(text, "irq", "name");
+    size_t size = strlen(text);
+    struct payload payload = {memcpy(pool_array(pool, size + 1, 1), text, size), (int64_t)size};
+    trace_format_decode(&format, payload, &(struct episode){0});
+}
+
 static void fuzz(struct pool *pool, struct input *input)
 {
     static void (*const parsers[])(struct pool *, const char *) = {
-        try_cpus, try_hosts, try_text, try_stored_lists, try_ticket, try_proc, try_launcher,
+        try_cpus, try_hosts,    try_text,       try_stored_lists, try_ticket,
+        try_proc, try_launcher, try_quantities, try_tracepoint,
     };
     size_t which = (take_byte(input) - 'a') % COUNT_OF(parsers);
     parsers[which](pool, take_text(pool, input, '\0'));

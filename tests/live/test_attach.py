@@ -120,7 +120,7 @@ def test_the_recorder_closes_its_file_when_attach_is_killed(user):
     ([], "needs a process id"), (["x"], "'x' is no process id"), (["0"], "is no process id"), (["4194305"], "there is no process 4194305"),
     (["1", "2"], "not also '2'"), (["1", "--job", "2"], "not also '1'"), (["--job", "$(x)"], "takes a Slurm job's id"),
     (["--job", "4294967", "--this-node"], "has no task of yours"),
-    (["1", "--this-node"], "needs --job"), (["1", "--duration", "soon"], "--duration takes seconds")])
+    (["1", "--this-node"], "needs --job"), (["1", "--duration", "soon"], "--duration takes a time")])
 def test_bad_input_is_named(user, arguments, complaint):
     result = user.run("jobvet", "attach", *arguments)
     assert result.returncode == 2 and complaint in result.stderr and not list(user.directory.iterdir())

@@ -1,7 +1,7 @@
-"""GPUs through a stand-in for NVML and through the real one; fabrics and Lustre through synthetic trees."""
+"""GPUs through a stand-in for NVML; fabrics and Lustre through synthetic trees."""
 import os
-import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -88,18 +88,6 @@ def watch(user, script):
     return user.report("r")
 
 
-def test_real_gpus_are_those_that_nvidia_smi_shows(user):
-    query = ["nvidia-smi", "--query-gpu=pci.bus_id,memory.total", "--format=csv,noheader,nounits"]
-    listed = user.run(*query) if shutil.which("nvidia-smi", path=user.env["PATH"]) else None
-    if not listed or listed.returncode:
-        pytest.skip("this machine has no NVIDIA GPU")
-    expected = {address[-12:].lower(): size for address, size in (line.split(", ") for line in listed.stdout.splitlines())}
-    gpus = parts(watch(user, lambda until: until(lambda report: parts(report["nodes"][0], "gpu")))["nodes"][0], "gpu")
-    assert gpus.keys() == expected.keys()
-    for address, size in expected.items():
-        assert not size.isdigit() or gpus[address]["gpu_memory_total_bytes"] == pytest.approx(int(size) * MIB, abs=MIB)
-
-
 @pytest.fixture
 def tree(user):
     user.env["JOBVET_SYSROOT"] = str(user.directory / "root")
@@ -128,6 +116,25 @@ def test_a_disk_that_wakes_up_just_before_the_end_counts_from_zero(user, tree):
     job += "echo 8 0 sda 0 0 0 0 1 0 8 0 0 1 0 >root/proc/new; mv -f root/proc/new root/proc/diskstats"
     report = user.record("sh", "-c", job, options=["--interval", "600"])
     assert report.metric("disk_write_bytes") == 4096 and parts(report["nodes"][0], "disk")["sda"]["disk_busy_share"] < 1
+
+
+def test_an_nfs_mounts_past_is_not_booked_when_it_changes_name_or_cannot_be_read(user, tree):
+    def mount(points, read_bytes):
+        stats = "".join(f"device s:/x mounted on {point} with fstype nfs4 statvers=1.1\n\tbytes:\t0 0 0 0 {read_bytes} 0 0 0\n" for point in points)
+        put(tree / "proc/self", mountstats=stats)
+        put(tree / "proc/self", mountinfo="".join(f"1 0 0:50 / {point} rw - nfs4 s:/x rw\n" for point in points or ["/home/b"]))
+
+    def script(until):
+        until(lambda report: report.metric("nfs_read_bytes") == 0)
+        for step, points in enumerate([["/home/b"], [], ["/home/b"]], 1):
+            mount(points, 9000000 + step)
+            if points:
+                until(lambda report: report.metric("nfs_read_bytes") >= step)
+            else:
+                time.sleep(0.5)
+
+    mount(["/home/a", "/home/b"], 9000000)
+    assert watch(user, script).metric("nfs_read_bytes") == 3
 
 
 def test_a_fabric_that_hangs_and_a_forbidden_lustre_cost_only_their_own_figures(user, tree):

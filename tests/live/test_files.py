@@ -135,3 +135,29 @@ def test_without_the_probe_bytes_are_estimated_and_opens_unknown(user, command):
 def test_a_storm_of_lookups_is_found(user):
     finding = user.record("files", "storm").finding("metadata-storm")
     assert holds(finding["mount"], user.directory) and "not there" in finding["fix"]["text"]
+
+
+@pytest.mark.parametrize("command", [[], ["cat", "data"]], ids=["fork-and-exit", "exec"])
+def test_a_filter_that_forbids_the_probes_system_calls_kills_nobody(user, command):
+    (user.directory / "data").write_text("whole")
+    assert user.record("confine", *command).result.stdout == user.run("confine", *command).stdout == ("whole" if command else "")
+
+
+def test_a_static_program_that_replaces_a_wrapper_of_its_own_name_is_seen_and_counted_once(user):
+    wrapper = user.directory / "files-static"
+    wrapper.write_text("#!/bin/sh\nprintf %50000s . >first\nuntil [ -e go ]; do sleep 0.05; done\nexec files-static linger\n")
+    wrapper.chmod(0o755)
+
+    def so_far():
+        return user.run("jobvet", "report", "r", "--json").returncode == 0 and (written(user.report("r")) or 0)
+
+    with user.start("jobvet", "run", "-q", "-o", "r", "--interval", "0.05", "--", "./files-static"):
+        try:
+            wait_until(so_far)
+            (user.directory / "go").touch()
+            wait_until(lambda: so_far() >= 150000)
+        finally:
+            for name in ["go", "stop"]:
+                (user.directory / name).touch()
+    report = user.report("r")
+    assert written(report) == 150000 and report.processes("files-static")[0]["watched"] == "static"

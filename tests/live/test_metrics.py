@@ -51,6 +51,15 @@ def test_a_page_counts_once_however_many_processes_map_it(user, command, copies)
     assert user.report("held").metric("memory_peak_bytes") >= copies * 64 * MIB * 0.99
 
 
+def test_a_child_that_execs_late_no_longer_shares_its_parents_memory(user):
+    work = "import os, time\nheld = b'x' * (128 << 20)\nif os.fork(): os.wait(); exit()\n"
+    work += "while not os.path.exists('go'): time.sleep(0.02)\nos.execlp('memory', 'memory', 'private', '128', '60')"
+    with holding(user, "python3", "-c", work) as so_far:
+        wait_until(lambda: sum(size > 128 * MIB for size in resident(so_far())) == 2)
+        (user.directory / "go").touch()
+        wait_until(lambda: latest_memory(so_far()) > 256 * MIB)
+
+
 def test_cpu_time_and_memory_agree_with_time_and_pidstat(user):
     work = "b = bytearray(100 << 20); import os, time\n"
     work += "while time.process_time() < 0.6: sum(range(9999))\n"

@@ -109,11 +109,13 @@ def test_noise_finds_an_injected_disturbance(user):
     cpu, = json.loads(result.stdout)["cpus"]
     assert (cpu["cpu"], cpu["causes"][0]["cause"]) == (1, "preempted")
     assert cpu["causes"][0]["seconds"] > 0.12 and cpu["max_ns"] >= cpu["worst"][0]["duration_ns"] > 5e6
+    assert 1.4 < cpu["seconds"] and cpu["lost_share"] == pytest.approx(cpu["lost_seconds"] / cpu["seconds"])
     assert cpu["worst"][0]["cause"] == "preempted" and sum(row[2] for row in cpu["histogram"]) >= 5
 
 
 @pytest.mark.parametrize("options, message", [(["--cpus", "9999"], "cannot run on CPU 9999"), (["--cpus", "1-"], "takes a list"),
-                                              (["--duration", "0"], "takes seconds")])
+                                              (["--duration", "0"], "from 0.1 to 86400 seconds"), (["-o", ""], "needs a directory"),
+                                              (["-o", "/proc/x"], "jobvet: cannot create the directory")])
 def test_noise_refuses_bad_options(user, options, message):
     result = user.run("jobvet", "noise", *options)
     assert result.returncode == 2 and message in result.stderr

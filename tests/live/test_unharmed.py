@@ -215,3 +215,10 @@ def test_jobvet_runs_inside_jobvet(user):
     assert [process["watched"] for process in inner.processes("burn")] == ["probe"]
     assert len(outer.processes("burn")) == 1 and inner["job"]["exit_status"] == 9
     assert inner.metric("cpu_seconds") <= outer.metric("cpu_seconds") < inner.metric("cpu_seconds") + 0.25
+
+
+def test_a_signal_from_one_of_the_jobs_helpers_reaches_the_jobs_parent(user):
+    helper = "sh -c 'kill -USR1 $0; until [ -e told ]; do sleep 0.02; done' $PPID; echo survived"
+    parent = "import signal, subprocess, sys\nsignal.signal(signal.SIGUSR1, lambda *_: open('told', 'w'))\nexit(subprocess.call(sys.argv[1:]))"
+    result = user.run("python3", "-c", parent, "jobvet", "run", "-q", "--", "sh", "-c", helper, timeout=20)
+    assert (result.returncode, result.stdout) == (0, "survived\n")

@@ -74,7 +74,7 @@ class Scene:
 
     def sample(self, time):
         def used(thread, key):
-            return None if thread[key] is None else int(thread[key] * max(0, min(time, thread["end"]) - thread["start"]))
+            return None if thread.get(key) is None else int(thread[key] * max(0, min(time, thread["end"]) - thread["start"]))
 
         by_process = {}
         for thread in self.threads:
@@ -82,7 +82,7 @@ class Scene:
         busy = {row[0]: self.others.get(row[0], 0) * time for row in self.cpus}
         for thread in self.threads:
             busy[thread["on"]] += used(thread, "run")
-        kinds = {"thread": [[thread["id"], used(thread, "run"), used(thread, "wait"), thread["on"], 0] for thread in self.threads],
+        kinds = {"thread": [[thread["id"], used(thread, "run"), used(thread, "wait"), thread["on"], 0, used(thread, "user")] for thread in self.threads],
                  "process": [[process, ns, 0, 1 << 20, 0] for process, ns in by_process.items()],
                  "cpu": [[cpu, int(ns / 1e6), 0, 0, 0] for cpu, ns in busy.items()]}
         for kind, subject, rates in self.counters:

@@ -279,10 +279,26 @@ def test_roce_mtu(machine, mtu, rdma_mtu, result):
     assert (check["result"], check["found"], check["tunable"]) == (result, f"{mtu}, which gives an RDMA MTU of {rdma_mtu}", False)
 
 
-def test_infiniband_has_no_mtu_advice_but_a_single_lane_is_a_fault(machine):
+@pytest.mark.parametrize("cpus, result, fix", [("0-3", "info", "off CPU 0"), ("1", "warn", "isolcpus=1-3"), ("0", "info", "off CPU 0")])
+def test_advice_on_isolation_keeps_what_is_isolated_and_can_be_followed(machine, cpus, result, fix):
+    machine.write({f"{CPU}/isolated": "1-3" if cpus == "0-3" else "2-3"})
+    check = audit(machine.user, "--sysroot", "machine", "--profile", "latency", "--cpus", cpus).one("os.isolation")
+    assert check["result"] == result and fix in check["fix"]
+
+
+def test_a_suggested_tune_has_the_audits_options(machine):
+    machine.write({f"proc/irq/{irq}/{name}_affinity_list": mask for irq, mask in enumerate(["0,3", "1,3", "2,3", "0-1,3", "0,2-3", "1-3", "0-3"])
+                   for name in ["smp", "effective"]}).write({"proc/irq/default_smp_affinity": "f"})
+    options = ["--sysroot", "machine", "--profile", "latency", "--cpus", "3"]
+    assert audit(machine.user, *options).one("os.irq")["fix"] == "jobvet tune --profile latency --cpus 3 --apply os.irq"
+    assert "jobvet tune --profile latency --cpus 3 lists" in " ".join(machine.user.run("jobvet", "audit", *options).stdout.split())
+
+
+@pytest.mark.parametrize("rate", ["25 Gb/sec (1X EDR)", "10 Gb/sec (4X SDR)"])
+def test_infiniband_has_no_mtu_advice_but_a_single_lane_or_the_lowest_speed_is_a_fault(machine, rate):
     card = machine.card(mtu=1500, layer="InfiniBand")
-    found = machine.write({f"{card}/infiniband/mlx5_0/ports/1/rate": "25 Gb/sec (1X EDR)"}).audit()
-    assert found.one("net.mtu")["result"] == "na" and found.says("net.link") == ("warn", "25 Gb/sec (1X EDR)")
+    found = machine.write({f"{card}/infiniband/mlx5_0/ports/1/rate": rate}).audit()
+    assert found.one("net.mtu")["result"] == "na" and found.says("net.link") == ("warn", rate)
 
 
 def test_a_capture_gives_the_same_result_and_holds_no_secret(machine):

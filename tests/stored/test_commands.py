@@ -44,6 +44,19 @@ def test_every_command_has_help(user):
     assert "unknown command" in fails(user, "frobnicate") and "unknown option --jsno" in fails(user, "report", "--jsno")
 
 
+@pytest.mark.parametrize("arguments, message", [
+    ("report --json=1", "--json takes no value"), ("report --f 1", "--f is the start of several"), ("attach -qx", "unknown option -x"),
+    ("report r --json --html -", "both write to stdout"), ("audit --fail-on grave", "info, warning or critical"),
+    ("attach 1 --duration 1ms", "from 0.01 to 100000000 seconds"), ("numa --duration 25h", "to 86400 seconds"), ("top --interval often", "takes a time"),
+])
+def test_a_bad_option_is_explained(user, arguments, message):
+    assert message in fails(user, *arguments.split())
+
+
+def test_help_takes_a_command(user):
+    assert user.run("jobvet", "help", "run").stdout == user.run("jobvet", "run", "--help").stdout
+
+
 def test_doctor_tells_an_ordinary_user_how_to_get_the_rest(user):
     text = user.run("jobvet", "doctor").stdout
     assert re.search(r"ok +Probe", text) and re.search(r"ok +Waiting", text)

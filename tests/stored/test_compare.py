@@ -6,6 +6,8 @@ import pytest
 
 from scenes import SECOND, Scene
 from support import ROOT
+from sysroots import Machine
+from test_io_findings import Job
 
 SETUP = ["launch", "bindings", "variables", "tuning", "software"]
 GOVERNOR = "/sys/devices/system/cpu/cpu#/cpufreq/scaling_governor"
@@ -125,3 +127,20 @@ def test_bad_usage_is_named(user, arguments, complaint):
     team(user, "a", False).report()
     result = user.run("jobvet", "compare", *arguments)
     assert (result.returncode, result.stdout) == (2, "") and complaint in result.stderr
+
+
+def test_findings_about_different_mounts_are_told_apart(user):
+    for directory, mounts in [("a", ["/scratch", "/home"]), ("b", ["/home"])]:
+        job = Job(user, directory=directory)
+        for rank, mount in enumerate(mounts):
+            job.files(rank, mount, write_ns=0.8 * SECOND, write_bytes=1 << 26, writes=100)
+        job.save()
+    findings = compare(user, "a", "b")["findings"]
+    assert ["/scratch" in finding["summary"] for kind in ["fixed", "remaining"] for finding in findings[kind] if finding["id"] == "io-bound"] == [True, False]
+
+
+def test_an_audit_has_no_time_to_compare(user):
+    team(user, "a", False).save()
+    assert user.run("jobvet", "audit", "--sysroot", Machine(user).name, "-o", "b").returncode == 0
+    comparison = compare(user, "a", "b")
+    assert {figure["after"] for figure in [comparison["wall_seconds"], *comparison["metrics"].values()]} == {None}

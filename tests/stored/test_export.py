@@ -78,6 +78,33 @@ def test_promtool_accepts_any_name(user):
         assert f'program="{label}"}} 4\n' in text
 
 
+@pytest.mark.parametrize("kind", FORMATS)
+def test_no_export_has_anything_for_a_terminal_to_act_on(user, kind):
+    scene = Scene(user, ["mpirun"])
+    scene.rank(0, 1, "0", command=["a\x1b[2J\x07b"])
+    scene.save()
+    text = export(user, "scene", kind)
+    assert "[2J" in text and "\x1b" not in text and "\x07" not in text
+
+
+def test_what_counts_the_whole_node_is_marked_so_among_the_jobs_figures(user):
+    scene = Scene(user, ["./app"])
+    scene.counters.append(("gauge", scene.insert("gauges", name="net_rx_bytes", source="synthetic", flags=0, start_ns=0), [100]))
+    scene.save()
+    covers = {row["metric"]: (row["covers"], row["estimated"], row["coverage"]) for row in rows(user, "scene") if row["scope"] == "job"}
+    assert (covers["net_rx_bytes"], covers["cpu_seconds"]) == (("node", "0", "1"), ("job", "0", "1"))
+    marked = [line.split("{")[0] for line in export(user, "scene", "prometheus").splitlines() if 'covers="node"' in line]
+    assert "jobvet_job_net_rx_bytes" in marked and "jobvet_job_cpu_seconds" not in marked
+    assert "400 B in, for all of the node" in user.text("scene")
+
+
+def test_a_threads_binding_ends_with_the_thread(user):
+    scene = Scene(user, ["./app"])
+    scene.thread(scene.rank(0, 1, "0"), "3", span=(1, 2))
+    scene.save()
+    assert [event["dur"] for event in events(user, "scene") if event["name"] == "CPUs 3"] == [1e6]
+
+
 def test_promtool_accepts_a_live_run_and_the_name_of_every_metric(user, awkward):
     check_with_promtool(export(user, awkward, "prometheus"))
     names = [f"jobvet_node_{name}" for name in user.report(awkward)["definitions"]]

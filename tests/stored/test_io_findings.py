@@ -66,6 +66,13 @@ def test_small_requests_get_their_own_advice(user):
     assert (finding["severity"], finding["ranks"]) == ("warning", [0, 1]) and "setvbuf" in finding["fix"]["text"]
 
 
+@pytest.mark.parametrize("computing, expected", [(0.95, {}), (0.3, {"io-bound": "warning"})])
+def test_a_writer_beside_one_computing_thread_counts_only_while_that_rests(user, computing, expected):
+    job = Job(user, ranks=1).files(0, write_ns=0.6 * SECOND, write_bytes=100 * MIB, writes=100)
+    job.threads[-1].update(run=computing, user=computing)
+    assert ours(job) == expected
+
+
 def test_a_thread_that_writes_while_others_compute_holds_nothing_up(user):
     job = Job(user, ranks=1).files(0, write_ns=0.9 * SECOND, write_bytes=100 * MIB, writes=100)
     for _ in range(4):

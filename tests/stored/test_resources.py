@@ -88,6 +88,23 @@ def test_uneven_threads_are_imbalance(user):
     assert "idle 45 % of the time" in scene.report().finding("load-imbalance")["summary"]
 
 
+def test_threads_that_a_runtime_ends_and_starts_again_are_not_imbalance(user):
+    scene = Metered(user)
+    process = app(scene, cpus="0-3")
+    scene.thread(process, "0-3")
+    for start in range(0, 40, 5):
+        scene.thread(process, "0-3", span=(start, start + 2), on=2)
+    assert "load-imbalance" not in scene.report().ids()
+
+
+def test_a_programs_own_threads_may_have_different_tasks(user):
+    scene = Metered(user)
+    process = app(scene, cpus="0-3", run=0)
+    for run in [1, 0.25]:
+        scene.thread(process, "0-3", run=run, library="app")
+    assert scene.report().finding("load-imbalance")["severity"] == "info"
+
+
 @pytest.mark.parametrize("runs, expected", [([1, 0.3, 0.3, 0.4], {"load-imbalance"}), ([1, 0.9, 0.85, 0.9], set())])
 def test_ranks_without_mpi_are_compared_by_their_demand(user, runs, expected):
     scene = Metered(user)
@@ -148,11 +165,11 @@ def test_one_late_allocation_is_not_growth(user):
     assert "memory-growing" not in scene.report().ids()
 
 
-@pytest.mark.parametrize("faults, expected", [(1000, {"swapping"}), (0, set())])
-def test_swapping_is_the_jobs_only_if_it_faults(user, faults, expected):
+@pytest.mark.parametrize("faults, used, expected", [(1000, 55, {"swapping"}), (0, 55, set()), (1000, 1, set())])
+def test_swapping_is_the_jobs_only_if_it_faults_and_memory_is_tight(user, faults, used, expected):
     scene = Metered(user)
     scene.counters.append(("process", app(scene), [SECOND, 0, 1, 0, SECOND, 0, faults]))
-    scene.memory(lambda t: GIB)
+    scene.memory(lambda t: used * GIB)
     scene.metered("swap_in_bytes", lambda t: t * 10 * MIB)
     assert scene.report().warnings() == expected
 
@@ -227,3 +244,40 @@ def test_an_offline_cpu_costs_only_its_own_figure(user):
     node = scene.report()["nodes"][0]
     assert node["metrics"]["cpu_user_share"]["value"] == 1
     assert not any("cpu_user_share" in part["metrics"] for part in node["parts"] if part["name"] == "9")
+
+
+def test_a_span_has_the_cpu_time_of_children_that_were_never_seen(user):
+    scene = Metered(user)
+    scene.counters.append(("process", app(scene, run=0.1), [SECOND / 10, SECOND * 0.9, 1, 0]))
+    scene.save()
+    spans = [user.report("scene", *options) for options in [["--to", "100"], ["--from", "10", "--to", "30"]]]
+    assert [report.metric("cpu_seconds") for report in spans] == pytest.approx([40, 20]) and "mostly-idle" not in spans[1].ids()
+
+
+def test_a_span_within_a_later_step_has_that_steps_rates(user):
+    for start in [1, 101]:
+        scene = Metered(user, monotonic_start_ns=start * SECOND, unix_start_ns=start * SECOND)
+        app(scene)
+        scene.save()
+    report = user.report("scene", "--from", "110")
+    assert report.metric("cpus_busy") == report["nodes"][0]["metrics"]["cpus_busy"]["value"] == 1
+
+
+def test_steps_past_the_soft_limit_on_open_files_are_read(user):
+    for start in range(40):
+        scene = Metered(user, 1, monotonic_start_ns=(start + 1) * SECOND)
+        app(scene)
+        scene.save()
+    result = user.run("prlimit", "--nofile=20:", "jobvet", "report", "scene", "--json")
+    assert json.loads(result.stdout)["metrics"]["cpu_seconds"]["value"] == 40
+
+
+def test_what_a_login_node_does_is_not_the_jobs(user):
+    for host, rate in [("login", 100), ("n1", 1)]:
+        scene = Metered(user, host=host, variables=BATCH, form="outer" if host == "login" else "joined")
+        if host == "n1":
+            scene.rank(0, 1, "0", launcher="slurm", is_root=1)
+        scene.metered("swap_out_bytes", lambda t, rate=rate: t * rate)
+        report = scene.report()
+    swapped = report["metrics"]["swap_out_bytes"]
+    assert (swapped["value"], swapped["coverage"], report["job"]["slurm"]["used"]["nodes"]) == (40, 1, 1)

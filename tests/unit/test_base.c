@@ -82,6 +82,23 @@ TEST(a_map_keeps_the_rest_when_keys_are_removed)
         assert_ptr_equal(map_get(map, key * 4096), key % 3 ? &values[key] : NULL);
 }
 
+TEST(times_and_sizes_are_read_as_people_write_them)
+{
+    static const struct {
+        const char *text;
+        double seconds;
+    } times[] = {{"90", 90},     {"1e-2", 0.01},    {"250ms", 0.25},   {"1.5m", 90},
+                 {"2h", 7200},   {"1:30", 90},      {"1:30:00", 5400}, {"2-01:00:30", 176430},
+                 {"", -1},       {"-3", -1},        {"nan", -1},       {"inf", -1},
+                 {"1:", -1},     {"1:-2", -1},      {"1:2:3:4", -1},   {"1:30m", -1},
+                 {"2-1:30", -1}, {"UNLIMITED", -1}, {NULL, -1}};
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        assert_true(parse_seconds(times[i].text) == times[i].seconds);
+    assert_true(parse_bytes("512M", false) == 512 << 20 && parse_bytes("512M", true) == 512e6);
+    assert_true(parse_bytes("2GB", false) == 2e9 && parse_bytes("1GiB/s", true) == 1 << 30);
+    assert_true(parse_bytes("2GB/s", false) < 0 && parse_bytes("G", false) < 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -92,6 +109,7 @@ int main(void)
         CASE(host_lists_expand_and_fold),
         CASE(an_interpreter_is_named_by_its_script),
         CASE(quantities_have_three_digits_and_a_unit),
+        CASE(times_and_sizes_are_read_as_people_write_them),
         CASE(a_map_keeps_the_rest_when_keys_are_removed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

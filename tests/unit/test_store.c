@@ -111,6 +111,25 @@ TEST(outliers_are_bounded_but_the_largest_and_the_totals_stay)
                 delays->total_ns == total_ns);
 }
 
+TEST(with_more_threads_than_room_the_largest_outliers_stay)
+{
+    struct store_writer *writer = create();
+    struct archive archive;
+    archive_init(&archive, writer);
+    while (archive.outliers_held <= MOST_OUTLIERS) {
+        struct outlier_row row;
+        row_init(TABLE_OUTLIERS, &row);
+        row.id = row.thread = row.excess_ns = ++archive.outliers_held;
+        store_put(writer, TABLE_OUTLIERS, &row);
+    }
+    archive_bound(&archive, SECOND);
+    assert_int_equal(store_close(writer, &error), 0);
+    size_t count;
+    const struct outlier_row *rows = store_rows(reopen(), TABLE_OUTLIERS, &count);
+    assert_in_range(count, MOST_OUTLIERS / 2, MOST_OUTLIERS);
+    assert_int_equal(rows[count - 1].excess_ns, MOST_OUTLIERS + 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,6 +137,7 @@ int main(void)
         CASE(thinning_bounds_the_samples_and_changes_no_total),
         CASE(a_reader_sees_only_what_was_committed),
         CASE(outliers_are_bounded_but_the_largest_and_the_totals_stay),
+        CASE(with_more_threads_than_room_the_largest_outliers_stay),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,8 @@
 /* The limits of links; and applying and reverting, on files in a scratch directory. */
+#include <fcntl.h>
 #include <math.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -107,6 +109,8 @@ static struct words *journals(void)
 {
     struct words *names = pool_words(pool);
     sysroot_list(&live_system, names, "%s/journal", scratch);
+    if (names->count && same(names->at[0], ".lock"))
+        words_remove(names, 0, 1);
     return names;
 }
 
@@ -150,6 +154,52 @@ TEST(what_cannot_be_restored_stays_in_the_journal)
     assert_holds(SWAPPINESS, "5");
 }
 
+static void save(const char *path, const char *value)
+{
+    struct pool *own = pool_create();
+    struct journal *journal = journal_open(own, in_scratch("/journal"), &error);
+    json_put(journal->saved, path, json_text(value));
+    assert_int_equal(journal_save(journal, &error), 0);
+    pool_destroy(own);
+}
+
+TEST(a_list_that_differs_by_cpu_0_is_written_and_a_padded_mask_is_not)
+{
+    put_untuned();
+    put("/proc/irq/9/smp_affinity_list", "20");
+    put("/proc/irq/default_smp_affinity", "00000000,00000003");
+    save("/proc/irq/9/smp_affinity_list", "0,20");
+    save("/proc/irq/default_smp_affinity", "3");
+    assert_int_equal(tune(true, NULL, NULL), 0);
+    assert_holds("/proc/irq/9/smp_affinity_list", "0,20");
+    assert_holds("/proc/irq/default_smp_affinity", "00000000,00000003");
+}
+
+TEST(an_offline_cpus_setting_waits_in_the_journal_and_a_removed_devices_does_not)
+{
+    put_untuned();
+    save(CPU_ROOT "/cpu1/cpuidle/state2/disable", "0");
+    save("/proc/irq/9/smp_affinity_list", "0");
+    assert_int_equal(tune(true, NULL, NULL), 1);
+    put(CPU_ROOT "/cpu1/cpuidle/state2/disable", "1");
+    assert_int_equal(tune(true, NULL, NULL), 0);
+    assert_holds(CPU_ROOT "/cpu1/cpuidle/state2/disable", "0");
+    assert_int_equal(journals()->count, 0);
+}
+
+TEST(what_other_users_can_lock_holds_nothing_up)
+{
+    put_untuned();
+    save(KSM, "0");
+    int fd = open(in_scratch("/journal"), O_RDONLY);
+    assert_int_equal(flock(fd, LOCK_EX), 0);
+    assert_int_equal(tune(true, NULL, NULL), 0);
+    close(fd);
+    struct stat status;
+    assert_int_equal(stat(in_scratch("/journal/.lock"), &status), 0);
+    assert_int_equal(status.st_mode & 077, 0);
+}
+
 TEST(a_journal_that_is_damaged_busy_or_open_to_others_is_refused)
 {
     put_untuned();
@@ -174,6 +224,9 @@ int main(void)
         CASE(a_second_apply_keeps_the_first_old_values),
         CASE(nothing_is_written_unless_the_journal_is),
         CASE(what_cannot_be_restored_stays_in_the_journal),
+        CASE(a_list_that_differs_by_cpu_0_is_written_and_a_padded_mask_is_not),
+        CASE(an_offline_cpus_setting_waits_in_the_journal_and_a_removed_devices_does_not),
+        CASE(what_other_users_can_lock_holds_nothing_up),
         CASE(a_journal_that_is_damaged_busy_or_open_to_others_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

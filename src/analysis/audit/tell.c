@@ -160,9 +160,12 @@ static const char *commands_of(struct audit *audit, const struct outcome *outcom
         count++;
     }
     const char *commands = pool_take(audit->pool, text.at);
+    const char *cpus = audit->has_job_cpus
+                           ? say(audit, " --cpus %s", cpus_list(audit->pool, audit->job_cpus))
+                           : "";
     return count <= MOST_COMMANDS ? commands
-                                  : say(audit, "jobvet tune --profile %s --apply %s",
-                                        profile_names[audit->profile], outcome->check->id);
+                                  : say(audit, "jobvet tune --profile %s%s --apply %s",
+                                        profile_names[audit->profile], cpus, outcome->check->id);
 }
 
 /* Reasons that name a CPU's file differ only in that. */

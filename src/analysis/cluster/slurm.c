@@ -6,6 +6,7 @@
 #include "analysis/document/section.h"
 #include "analysis/metrics/usage.h"
 #include "base/clock.h"
+#include "base/units.h"
 
 #define MEBIBYTE (1024.0 * 1024.0)
 
@@ -25,20 +26,6 @@ struct slurm {
     const char *state, *reason; /* when the launch ended badly */
     bool terminated;            /* by Slurm's SIGTERM */
 };
-
-/* "[[days-]hours:]minutes:seconds"; negative for UNLIMITED and the like. */
-static double seconds_in(const char *text)
-{
-    if (!text || !strchr(text, ':') || text[strspn(text, "0123456789:-")])
-        return -1;
-    char *end;
-    double days = strchr(text, '-') ? (double)strtol(text, &end, 10) : 0;
-    double seconds = 0;
-    for (text = strchr(text, '-') ? strchr(text, '-') + 1 : text; *text;
-         text = end + (*end != '\0'))
-        seconds = seconds * 60 + (double)strtol(text, &end, 10);
-    return days * 86400 + seconds;
-}
 
 /* A list such as "4(x2),3". */
 static void count_cpus(const char *list, struct resources *requested)
@@ -74,12 +61,12 @@ static void learn_request(struct slurm *slurm, const struct words *variables)
 static void learn_answers(struct slurm *slurm, const struct scene *scene)
 {
     const struct store_reader *reader = scene->reader;
-    double elapsed = seconds_in(store_get_fact(reader, "slurm_elapsed"));
+    double elapsed = parse_seconds(store_get_fact(reader, "slurm_elapsed"));
     if (elapsed >= 0) {
         elapsed +=
             to_seconds(MAX(0, scene->end_ns - store_get_fact_int(reader, "slurm_answered_ns")));
         if (elapsed >= slurm->elapsed_seconds) /* The limit can be changed. */
-            slurm->requested.seconds = seconds_in(store_get_fact(reader, "slurm_limit"));
+            slurm->requested.seconds = parse_seconds(store_get_fact(reader, "slurm_limit"));
         slurm->elapsed_seconds = MAX(slurm->elapsed_seconds, elapsed);
     }
     if (store_get_fact(reader, "slurm_last_state") &&
@@ -102,9 +89,7 @@ static void *create(struct pool *pool, const struct report_options *options)
 static void add_node(void *state, const struct visit *visit)
 {
     struct slurm *slurm = state;
-    struct usage usage = {0};
-    int64_t start_ns = UNKNOWN;
-    int64_t end_ns = 0;
+    scene_list own = {0};
     vec_each (each, visit->scenes) {
         const struct scene *scene = *each;
         const struct words *variables = store_get_fact_words(scene->reader, "variables");
@@ -112,17 +97,16 @@ static void add_node(void *state, const struct visit *visit)
             learn_request(slurm, variables);
         if (!same(words_lookup(variables, "SLURM_JOB_ID"), slurm->id))
             continue;
-        struct usage part = usage_of_scene(scene);
-        usage_add(&usage, &part, scene->offset_ns < end_ns);
-        start_ns = start_ns < 0 ? scene->offset_ns + scene->start_ns : start_ns;
-        end_ns = MAX(end_ns, scene->offset_ns + scene->end_ns);
+        *pool_add(visit->pool, &own) = *each;
         learn_answers(slurm, scene);
     }
-    if (start_ns < 0)
+    if (!own.count || visit->only_launches)
         return;
+    double seconds;
+    struct usage usage = usage_of_node(visit->pool, &own, &seconds);
     struct resources *used = &slurm->used;
     used->nodes++;
-    used->seconds = MAX(used->seconds, to_seconds(end_ns - start_ns));
+    used->seconds = MAX(used->seconds, seconds);
     if (usage.cpu_known) /* CPU seconds, until finish() */
         used->cpus = MAX(0, used->cpus) + usage.cpu_seconds;
     if (usage.memory_known)

@@ -29,6 +29,15 @@ static json_t *of_side(const struct comparison *comparison, int side, const char
     return json_object_get(comparison->reports[side], key);
 }
 
+/* An audit has no job, and so no figure of one. */
+static json_t *figure_of_side(const struct comparison *comparison, int side, const char *section,
+                              const char *key)
+{
+    return json_get_bool(of_side(comparison, side, "job"), "audit_only")
+               ? NULL
+               : json_object_get(of_side(comparison, side, section), key);
+}
+
 static void add_caveat(const struct comparison *comparison, int side, const char *text)
 {
     json_add_once(json_object_get(comparison->document, "caveats"),
@@ -52,9 +61,9 @@ static json_t *with_figures(json_t *object, json_t *before, json_t *after, doubl
 static json_t *run_document(const struct comparison *comparison, int side)
 {
     static const char *const keys[] = {
-        "name",   "slurm",    "attached", "command",          "exit_status",
-        "signal", "complete", "judged",   "audit_only",       "attached",
-        "ranks",  "hosts",    "steps",    "threads_per_rank", "wall_seconds"};
+        "name",   "slurm",    "attached",         "command",     "exit_status",
+        "signal", "complete", "judged",           "audit_only",  "ranks",
+        "hosts",  "steps",    "threads_per_rank", "wall_seconds"};
     const json_t *job = of_side(comparison, side, "job");
     json_t *run = json_object();
     for (size_t i = 0; i < COUNT_OF(keys); i++)
@@ -74,13 +83,18 @@ static json_t *run_document(const struct comparison *comparison, int side)
     return run;
 }
 
+/* One rule can raise a finding for each of several things. */
 static const json_t *same_finding(json_t *findings, const json_t *wanted)
 {
-    json_each (finding, findings)
-        if (same(json_get_text(finding, "id"), json_get_text(wanted, "id")) &&
-            (!json_has(wanted, "cause") ||
-             json_equal(json_object_get(finding, "cause"), json_object_get(wanted, "cause"))))
+    static const char *const keys[] = {"id", "cause", "check", "mount"};
+    json_each (finding, findings) {
+        bool alike = true;
+        for (size_t i = 0; i < COUNT_OF(keys); i++)
+            alike &= !json_has(wanted, keys[i]) || json_equal(json_object_get(finding, keys[i]),
+                                                              json_object_get(wanted, keys[i]));
+        if (alike)
             return finding;
+    }
     return NULL;
 }
 
@@ -117,9 +131,10 @@ static json_t *compare_metrics(const struct comparison *comparison)
 {
     json_t *result = json_object();
     const char *name;
-    json_t *before;
-    json_object_foreach (of_side(comparison, BEFORE, "metrics"), name, before) {
-        json_t *after = json_object_get(of_side(comparison, AFTER, "metrics"), name);
+    json_t *unused;
+    json_object_foreach (of_side(comparison, BEFORE, "metrics"), name, unused) {
+        json_t *before = figure_of_side(comparison, BEFORE, "metrics", name);
+        json_t *after = figure_of_side(comparison, AFTER, "metrics", name);
         if (!json_has(before, "value") && !json_has(after, "value"))
             continue;
         const json_t *known = json_has(before, "value") ? before : after;
@@ -280,9 +295,8 @@ json_t *compare_reports(const json_t *before, const json_t *after)
     for (int side = BEFORE; side < SIDES; side++)
         json_put(document, side_keys[side], run_document(&comparison, side));
     json_put(document, "wall_seconds",
-             with_figures(json_object(),
-                          json_object_get(json_object_get(before, "job"), "wall_seconds"),
-                          json_object_get(json_object_get(after, "job"), "wall_seconds"), 0));
+             with_figures(json_object(), figure_of_side(&comparison, BEFORE, "job", "wall_seconds"),
+                          figure_of_side(&comparison, AFTER, "job", "wall_seconds"), 0));
     json_put(document, "findings", compare_findings(&comparison));
     json_put(document, "metrics", compare_metrics(&comparison));
     json_put(document, "calls", compare_calls(&comparison));

@@ -10,6 +10,7 @@ struct visit {
     struct pool *pool;        /* let go after this node */
     const scene_list *scenes; /* never empty */
     const struct tally *tally;
+    bool only_launches;    /* a login node that runs srun, and has granted the job nothing */
     json_t *node;          /* its document, or NULL if it is not given in detail */
     struct map *processes; /* the documents in that, by the process's id */
 };

@@ -19,12 +19,6 @@ measured_parts parts_to_judge(const struct inquiry *inquiry, const char *scope)
     return found;
 }
 
-double value_or_none(const struct tally *tally, const char *metric)
-{
-    struct metric found = metric_named(tally, metric);
-    return found.unavailable ? -1 : found.value;
-}
-
 const char *bandwidth_phrase(struct pool *pool, double bytes_per_second)
 {
     return pool_printf(pool, "%s/s", format_bytes(bytes_per_second).text);

@@ -14,9 +14,6 @@ typedef VEC(struct measured_part) measured_parts;
 /* The scene's parts of one scope; none if it is too short to be judged. */
 measured_parts parts_to_judge(const struct inquiry *inquiry, const char *scope);
 
-/* A metric's value, or -1. */
-double value_or_none(const struct tally *tally, const char *metric);
-
 /* "15.8 GiB/s" */
 const char *bandwidth_phrase(struct pool *pool, double bytes_per_second);
 

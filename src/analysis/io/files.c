@@ -1,6 +1,7 @@
 /* Jobs that wait for their files: for the data, or for opening and looking up. */
 #include "analysis/findings/finding.h"
 #include "analysis/metrics/tally.h"
+#include "analysis/metrics/usage.h"
 #include "base/units.h"
 
 /* Every job reads its input; it takes this much time before that is worth a word. */
@@ -118,8 +119,21 @@ static double demand_seconds(const struct process *process)
 {
     double seconds = 0;
     vec_each (thread, &process->threads)
-        seconds += to_seconds(MAX(0, (*thread)->run_ns) + MAX(0, (*thread)->wait_ns));
+        seconds += thread_demand_seconds(*thread);
     return seconds;
+}
+
+/* Of some seconds in calls, those that a thread of the same process spent computing. Runtimes'
+ * threads may spin. */
+static double overlapped_seconds(const struct scene *scene, const struct process *process,
+                                 double seconds)
+{
+    double computing = 0;
+    vec_each (thread, &process->threads)
+        if ((*thread)->role == ROLE_MAIN || (*thread)->role == ROLE_APP)
+            computing = MAX(computing, usage_of_thread(scene, *thread).user_ticks_seconds);
+    double life = scene_overlap_seconds(scene, process->row->start_ns, process->row->end_ns);
+    return MIN(seconds, MAX(0, seconds + computing - life));
 }
 
 /* The share of its time that the job spent in some calls. One rank that does them for all holds up
@@ -138,11 +152,16 @@ static double share_of(const struct inquiry *inquiry, const struct mount_use *mo
                                              process->row->end_ns)
                      : 0;
     }
-    double share = seconds_of(&mount->use) / MAX(MAX(wall, ranks), demand);
-    vec_each (user, &mount->users)
+    double total = seconds_of(&mount->use);
+    double worst = 0;
+    vec_each (user, &mount->users) {
+        double seconds = seconds_of(&user->use);
+        double overlapped = overlapped_seconds(inquiry->scene, user->process, seconds);
+        total -= overlapped;
         if (user->process->rank >= 0)
-            share = MAX(share, seconds_of(&user->use) / MAX(wall, demand_seconds(user->process)));
-    return MIN(1, share);
+            worst = MAX(worst, (seconds - overlapped) / MAX(wall, demand_seconds(user->process)));
+    }
+    return MIN(1, MAX(worst, total / MAX(MAX(wall, ranks), demand)));
 }
 
 /* Those with a fair part of the time. */

@@ -11,15 +11,6 @@
 /* A busy GPU at its power limit is working as designed, so it takes more to mention that. */
 #define CAPPED_SHARE 0.25
 
-static void concern_once(const struct inquiry *inquiry, struct finding *finding,
-                         const struct process *process)
-{
-    vec_each (known, &finding->processes)
-        if (*known == process)
-            return;
-    finding_concerns(inquiry, finding, process);
-}
-
 static void raise_on(const struct inquiry *inquiry, struct finding *finding,
                      const struct words *addresses)
 {
@@ -115,8 +106,9 @@ static void find_crowd(const struct inquiry *inquiry, const struct gpu_use *gpu,
             MIN(tenant->end_ns, longest->end_ns) - MAX(tenant->start_ns, longest->start_ns);
         if (shared_ns >= (longest->end_ns - longest->start_ns) / 2 &&
             to_seconds(shared_ns) >= SHORTEST_JUDGED_SECONDS)
-            concern_once(inquiry, finding,
-                         tenant->process->rank >= 0 ? tenant->process->leader : tenant->process);
+            finding_concerns(inquiry, finding,
+                             tenant->process->rank >= 0 ? tenant->process->leader
+                                                        : tenant->process);
     }
 }
 
@@ -219,7 +211,7 @@ static void judge_strangers(const struct inquiry *inquiry, const struct gpu_use 
     double own = 0;
     vec_each (tenant, &gpu->tenants) {
         own += to_seconds(tenant->end_ns - tenant->start_ns) / scene_seconds(scene);
-        concern_once(inquiry, &finding, tenant->process);
+        finding_concerns(inquiry, &finding, tenant->process);
     }
     finding.weight = gpu->processes.value * gpu->processes.coverage - own;
     if (gpu->processes.unavailable || finding.weight < 0.5 || own < 0.25)
@@ -289,7 +281,7 @@ static void find_throttled(const struct inquiry *inquiry)
                             "rocm-smi --setpoweroverdrive WATTS)."};
         }
         vec_each (tenant, &gpu->tenants)
-            concern_once(inquiry, &finding, tenant->process);
+            finding_concerns(inquiry, &finding, tenant->process);
         finding.summary = pool_printf(inquiry->pool, "%s slows %s %s of the time", finding.cause,
                                       gpu->title, format_share(finding.weight).text);
         say_state(inquiry, &finding, gpu);

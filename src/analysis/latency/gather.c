@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "analysis/latency/latency.h"
+#include "analysis/metrics/usage.h"
 #include "store/lists.h"
 
 /* Bounds memory however many nodes there are; each keeps its largest. */
@@ -58,6 +59,11 @@ static struct timed_process *timed_for(struct gathering *gathering, const struct
         .in_mpi = init != NULL,
         .gone_for_ns = MAX(0, last_ns - end_ns),
     };
+    /* What jobvet noise runs sleeps only while it warms up, which is not part of the measurement.
+     */
+    if (store_get_fact_int(gathering->scene->reader, "fixed_work") > 0 &&
+        gathering->scene->waiting_known && process->threads.count)
+        timed->seconds = thread_demand_seconds(process->threads.at[0]);
     *pool_add(gathering->latency->pool, &gathering->latency->processes) = timed;
     map_put(gathering->timed, process->row->id, timed);
     return timed;

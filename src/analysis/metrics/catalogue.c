@@ -102,3 +102,9 @@ json_t *catalogue_document(void)
                            definition->meaning));
     return document;
 }
+
+double value_or_none(const struct tally *tally, const char *metric)
+{
+    struct metric found = metric_named(tally, metric);
+    return found.unavailable ? -1 : found.value;
+}

@@ -66,6 +66,9 @@ double definition_point(const struct definition *definition, const struct tally 
 /* A metric by its name, for rules. */
 struct metric metric_named(const struct tally *tally, const char *name);
 
+/* Its value, or -1. */
+double value_or_none(const struct tally *tally, const char *metric);
+
 /* Add to `metrics` all that a tally has and that is not there yet. `coverage` is the share of the
  * scope's ranks that were recorded. */
 void catalogue_put(json_t *metrics, const struct tally *tally, const char *scope, double coverage);

@@ -20,7 +20,7 @@ struct tally {
     VEC(struct sum) sums;
     const struct scene *scene; /* that knows why a gauge is absent, or NULL */
     double seconds;
-    int nodes;
+    int nodes, login_nodes;
 };
 
 struct span {
@@ -234,8 +234,8 @@ static struct share *share_out(struct tally *tally, const scene_list *scenes, in
     return shares;
 }
 
-static void add_shared(struct tally *tally, const struct scene *scene, const struct share *share,
-                       const gauge_list *gauges, int64_t unwanted)
+static void add_shared(struct tally *tally, const struct share *share, const gauge_list *gauges,
+                       int64_t unwanted)
 {
     size_t known = tally->sums.count;
     double *peaks = pool_array(tally->pool, known, sizeof(*peaks));
@@ -246,7 +246,7 @@ static void add_shared(struct tally *tally, const struct scene *scene, const str
     }
     vec_each (each, gauges) {
         const struct gauge_track *gauge = *each;
-        if (gauge->scene == scene && !(gauge->flags & unwanted))
+        if (!(gauge->flags & unwanted))
             add_gauge(tally, gauge,
                       gauge->process || gauge->flags & GAUGE_OF_JOB ? share->whole : share->fresh);
     }
@@ -260,7 +260,7 @@ struct tally *tally_of_node(struct pool *pool, const scene_list *scenes, int64_t
     struct tally *tally = tally_create(pool);
     const struct share *shares = share_out(tally, scenes, from_ns, to_ns);
     for (size_t i = 0; i < scenes->count; i++)
-        add_shared(tally, scenes->at[i], &shares[i], &scenes->at[i]->gauges, GAUGE_APART);
+        add_shared(tally, &shares[i], &scenes->at[i]->gauges, GAUGE_APART);
     return tally;
 }
 
@@ -269,8 +269,14 @@ struct tally *tally_of_part(struct pool *pool, const scene_list *scenes, const s
 {
     struct tally *tally = tally_create(pool);
     const struct share *shares = share_out(tally, scenes, from_ns, to_ns);
-    for (size_t i = 0; i < scenes->count; i++)
-        add_shared(tally, scenes->at[i], &shares[i], &part->gauges, 0);
+    /* A part's gauges are in the order of their scenes. */
+    for (size_t i = 0, next = 0; i < scenes->count; i++) {
+        gauge_list own = {0};
+        for (; next < part->gauges.count && part->gauges.at[next]->scene == scenes->at[i]; next++)
+            own.at = own.count++ ? own.at : &part->gauges.at[next];
+        if (own.count)
+            add_shared(tally, &shares[i], &own, 0);
+    }
     return tally;
 }
 
@@ -281,9 +287,11 @@ static struct sum *lasting_sum(struct tally *total, const char *name)
     return sum ? sum : sum_for(total, pool_copy(total->pool, name), key);
 }
 
-void tally_add(struct tally *total, const struct tally *node)
+void tally_add(struct tally *total, const struct tally *node, bool only_launches)
 {
     vec_each (part, &node->sums) {
+        if (only_launches && part->node_wide)
+            continue;
         struct sum *sum = lasting_sum(total, part->name);
         if (!sum->source)
             sum->source = pool_copy(total->pool, part->source);
@@ -308,6 +316,7 @@ void tally_add(struct tally *total, const struct tally *node)
             sum->reason = pool_copy(total->pool, absence->value);
     }
     total->nodes++;
+    total->login_nodes += only_launches;
     total->seconds = MAX(total->seconds, node->seconds);
 }
 
@@ -335,7 +344,8 @@ struct metric tally_get(const struct tally *tally, const char *gauge, enum reduc
         [REDUCE_PEAK] = sum->peak,
         [REDUCE_HIGHEST] = sum->highest,
     };
-    double whole = tally->nodes ? tally->nodes : sum->seconds;
+    double whole =
+        tally->nodes ? tally->nodes - (sum->node_wide ? tally->login_nodes : 0) : sum->seconds;
     return (struct metric){.value = values[how],
                            .estimated = sum->estimated,
                            .coverage =

@@ -33,9 +33,10 @@ struct tally *tally_of_node(struct pool *pool, const scene_list *scenes, int64_t
 struct tally *tally_of_part(struct pool *pool, const scene_list *scenes, const struct part *part,
                             int64_t from_ns, int64_t to_ns);
 
-/* For the job: an empty tally, and adding a node's to it. Strings are copied. */
+/* For the job: an empty tally, and adding a node's to it. Strings are copied. Of a node that only
+ * launches, what counts everybody's use is left out. */
 struct tally *tally_create(struct pool *pool);
-void tally_add(struct tally *total, const struct tally *node);
+void tally_add(struct tally *total, const struct tally *node, bool only_launches);
 
 /* A figure in the gauge's unit, with its source and coverage; or the reason why there is none. */
 struct metric tally_get(const struct tally *tally, const char *gauge, enum reduction how);

@@ -21,9 +21,9 @@ static const struct metric_kind memory_peak = {"memory_peak_bytes", "B", "statm 
 static const struct metric_kind recorder_seconds = {"jobvet_cpu_seconds", "s",
                                                     "the recorder's CPU clock", "sum"};
 
-static double last_seconds(const struct series *series, size_t column)
+static double seconds_at(const struct series *series, size_t column, int64_t time_ns)
 {
-    return to_seconds(MAX(0, series_at(series, column, INT64_MAX)));
+    return to_seconds(MAX(0, series_at(series, column, time_ns)));
 }
 
 static double risen_seconds(const struct scene *scene, const struct series *series, size_t column)
@@ -50,7 +50,7 @@ static double largest_sample(const struct scene *scene, const struct series *ser
 static double cpu_in_mpi(const struct scene *scene, const struct thread *thread, double seconds)
 {
     double run = to_seconds(MAX(0, thread->run_ns));
-    double demand = run + to_seconds(MAX(0, thread->wait_ns));
+    double demand = thread_demand_seconds(thread);
     const struct moment_row *init = process_moment(thread->process, "mpi-init");
     const struct moment_row *finalize = process_moment(thread->process, "mpi-finalize");
     int64_t from_ns = MAX(thread->row->start_ns, MAX(scene->start_ns, init ? init->time_ns : 0));
@@ -111,7 +111,7 @@ struct usage usage_of_process(const struct scene *scene, const struct process *p
         usage.memory_peak_bytes =
             largest_sample(scene, series, PROCESS_PRIVATE_BYTES, PROCESS_SHARED_BYTES);
     /* The kernel's high-water mark is exact, but takes in the children that were reaped. */
-    if (!scene->is_cut && last_seconds(series, PROCESS_CHILDREN_NS) == 0 &&
+    if (!scene->is_cut && seconds_at(series, PROCESS_CHILDREN_NS, INT64_MAX) == 0 &&
         to_seconds(process->row->reaped_cpu_ns) < usage.cpu_seconds * 1.05 + 0.001)
         usage.memory_peak_bytes = MAX(usage.memory_peak_bytes, (double)process->row->peak_bytes);
     else
@@ -130,17 +130,19 @@ static bool was_reaped_by(const struct process *child, const struct process *par
 /* A reaped child's time moves into its parent's count of children, so adding both would count it
  * twice; yet that count is all there is of a child that was never seen. Each is a lower bound on
  * the same thing, so at each process the larger stands. */
-static double cpu_of_all_trees(const struct scene *scene)
+static double cpu_of_all_trees(const struct scene *scene, int64_t time_ns)
 {
     double *reaped = pool_array(scene->pool, scene->processes.count, sizeof(double));
     double total = 0;
     for (size_t i = scene->processes.count; i-- > 0;) {
         const struct process *process = &scene->processes.at[i];
-        double tree = last_seconds(process->series, PROCESS_CPU_NS) +
-                      MAX(reaped[i], last_seconds(process->series, PROCESS_CHILDREN_NS));
-        tree = MAX(tree, to_seconds(process->row->reaped_cpu_ns));
+        double tree = seconds_at(process->series, PROCESS_CPU_NS, time_ns) +
+                      MAX(reaped[i], seconds_at(process->series, PROCESS_CHILDREN_NS, time_ns));
+        bool has_ended = process->row->end_ns <= time_ns;
+        if (has_ended)
+            tree = MAX(tree, to_seconds(process->row->reaped_cpu_ns));
         const struct process *reaper = map_get(&scene->processes_by_id, process->row->reaper);
-        if (was_reaped_by(process, reaper))
+        if (has_ended && was_reaped_by(process, reaper))
             reaped[reaper - scene->processes.at] += tree;
         else
             total += tree;
@@ -158,10 +160,14 @@ struct usage usage_of_scene(const struct scene *scene)
         largest = MAX(largest, (double)process->row->peak_bytes);
     }
     /* Where other nodes' processes are our children, the counts of children hold their time too. */
-    if (!scene->is_cut && store_get_fact_int(scene->reader, "shares_process_table") <= 0) {
-        usage.unseen_seconds = MAX(0, cpu_of_all_trees(scene) - usage.cpu_seconds);
+    if (store_get_fact_int(scene->reader, "shares_process_table") <= 0) {
+        double trees = cpu_of_all_trees(scene, scene->is_cut ? scene->end_ns : INT64_MAX) -
+                       (scene->start_ns ? cpu_of_all_trees(scene, scene->start_ns) : 0);
+        usage.unseen_seconds = scene->is_cut && scene->end_ns <= scene->start_ns
+                                   ? 0
+                                   : MAX(0, trees - usage.cpu_seconds);
         usage.cpu_seconds += usage.unseen_seconds;
-        usage.memory_peak_bytes = MAX(usage.memory_peak_bytes, largest);
+        usage.memory_peak_bytes = MAX(usage.memory_peak_bytes, scene->is_cut ? 0 : largest);
     }
     size_t peak = scene->start_ns ? JOB_MEMORY_BYTES : JOB_MEMORY_PEAK_BYTES;
     const struct series *job = scene->job_series;
@@ -170,6 +176,31 @@ struct usage usage_of_scene(const struct scene *scene)
     usage.memory_estimated |= scene->processes.count > 1;
     usage.recorder_seconds = risen_seconds(scene, job, JOB_RECORDER_NS);
     return usage;
+}
+
+struct usage usage_of_node(struct pool *pool, const scene_list *scenes, double *seconds)
+{
+    struct usage usage = {0};
+    hwloc_bitmap_t granted = cpus_empty(pool);
+    struct window span = {INT64_MAX, 0};
+    vec_each (each, scenes) {
+        const struct scene *scene = *each;
+        struct usage part = usage_of_scene(scene);
+        usage_add(&usage, &part, scene->offset_ns < span.to_ns);
+        cpus_add(granted, scene->granted);
+        if (scene->end_ns <= scene->start_ns)
+            continue;
+        span.from_ns = MIN(span.from_ns, scene->offset_ns + scene->start_ns);
+        span.to_ns = MAX(span.to_ns, scene->offset_ns + scene->end_ns);
+    }
+    usage.cpus = cpus_count(granted);
+    *seconds = to_seconds(MAX(0, span.to_ns - span.from_ns));
+    return usage;
+}
+
+double thread_demand_seconds(const struct thread *thread)
+{
+    return to_seconds(MAX(0, thread->run_ns)) + to_seconds(MAX(0, thread->wait_ns));
 }
 
 void usage_add(struct usage *total, const struct usage *part, bool side_by_side)

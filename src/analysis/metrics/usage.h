@@ -12,13 +12,19 @@ struct usage {
     double wait_seconds;
     double memory_peak_bytes;
     double recorder_seconds;
-    int cpus; /* granted; set by the caller, for a node */
+    int cpus; /* granted; only for a node */
     bool mpi_known, cpu_known, wait_known, memory_known, memory_estimated;
 };
 
 struct usage usage_of_thread(const struct scene *scene, const struct thread *thread);
 struct usage usage_of_process(const struct scene *scene, const struct process *process);
 struct usage usage_of_scene(const struct scene *scene);
+
+/* Of one node's scenes. `seconds` runs from the first moment of any of them to the last. */
+struct usage usage_of_node(struct pool *pool, const scene_list *scenes, double *seconds);
+
+/* For how long it ran or waited to. */
+double thread_demand_seconds(const struct thread *thread);
 
 /* Add `part` to `total`. Peaks add up if the two ran side by side. */
 void usage_add(struct usage *total, const struct usage *part, bool side_by_side);

@@ -235,12 +235,6 @@ bool is_ambiguous(const struct localities *localities, const struct locality *lo
                                nodes_with(localities, locality->bytes, least))) > 1;
 }
 
-static double figure_of(const struct tally *tally, const char *name)
-{
-    struct metric metric = metric_named(tally, name);
-    return metric.unavailable ? -1 : metric.value;
-}
-
 struct accesses accesses_of(const struct localities *localities, const struct thread *thread)
 {
     const struct scene *scene = localities->scene;
@@ -271,10 +265,11 @@ struct accesses accesses_of(const struct localities *localities, const struct th
     for (size_t i = 0; i < localities->nodes.count; i++)
         home = ran[i] > ran[home] ? i : home;
     const struct tally *tally = tally_of_thread(pool, scene, thread, 0, INT64_MAX);
-    struct accesses accesses = {
-        ran[home] > 0 ? localities->nodes.at[home].node : -1, hints > 0 ? remote / hints : -1,
-        figure_of(tally, "numa_moved_bytes"), figure_of(tally, "remote_read_bytes_per_second"),
-        figure_of(tally, "local_read_bytes_per_second")};
+    struct accesses accesses = {ran[home] > 0 ? localities->nodes.at[home].node : -1,
+                                hints > 0 ? remote / hints : -1,
+                                value_or_none(tally, "numa_moved_bytes"),
+                                value_or_none(tally, "remote_read_bytes_per_second"),
+                                value_or_none(tally, "local_read_bytes_per_second")};
     pool_destroy(pool);
     return accesses;
 }

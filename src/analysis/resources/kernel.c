@@ -71,11 +71,12 @@ static void find_busy_node(const struct inquiry *inquiry)
     double own_seconds = 0;
     vec_each (each, inquiry->scenes) {
         const struct scene *other = *each;
-        struct usage usage = usage_of_scene(other);
         int64_t shift_ns = other->offset_ns - scene->offset_ns;
-        if (other->start_ns + shift_ns < scene->end_ns &&
-            other->end_ns + shift_ns > scene->start_ns)
-            own_seconds += usage.cpu_seconds + usage.recorder_seconds;
+        if (other->start_ns + shift_ns >= scene->end_ns ||
+            other->end_ns + shift_ns <= scene->start_ns)
+            continue;
+        struct usage usage = usage_of_scene(other);
+        own_seconds += usage.cpu_seconds + usage.recorder_seconds;
     }
     int cpus = cpus_count(scene->machine.online);
     double others = scene_busy(scene, scene->machine.online, 0, scene->end_ns) -

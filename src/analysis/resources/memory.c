@@ -7,6 +7,9 @@
 /* Past this, a slightly larger input or one more buffer ends the job. */
 #define NEAR_SHARE 0.9
 
+/* Below this, nothing of the job's had to make room. */
+#define TIGHT_SHARE 0.75
+
 /* Less than this is a few idle pages that the kernel has tidied away. */
 enum { SWAPPED_BYTES = 16 << 20, SWAP_FAULTS = 500 };
 
@@ -132,7 +135,11 @@ static void find_swapping(const struct inquiry *inquiry)
     struct finding finding = {.severity = SEVERITY_WARNING, .weight = swapped_in};
     if (swapped_in < SWAPPED_BYTES || faults < SWAP_FAULTS || !concern_workers(inquiry, &finding))
         return;
+    /* The count is the node's, and a cold cache causes major faults too. */
     struct ceiling ceiling = ceiling_of(tally);
+    if (value_or_none(tally, "cgroup_swap_bytes") < SWAPPED_BYTES &&
+        ceiling.used_bytes < TIGHT_SHARE * ceiling.bytes)
+        return;
     finding.summary = pool_printf(inquiry->pool, "The job is swapping: %s were read back from swap",
                                   format_bytes(swapped_in).text);
     finding_says(inquiry, &finding,
@@ -147,7 +154,8 @@ const struct rule rule_swapping = {
     .id = "swapping",
     .title = "The job's memory does not fit, and is read back from swap",
     .explanation = "The node read at least 16 MiB from swap while the job's processes had hundreds "
-                   "of major page faults. Each of those stops a thread for a disk access.",
+                   "of major page faults, and memory was three quarters full or the job's cgroup "
+                   "had pages in swap. Each of those stops a thread for a disk access.",
     .advice = "Ask for more memory, or spread the job over more nodes.",
     .judge_node = find_swapping,
 };

@@ -41,3 +41,12 @@ double *metric_in_steps(const struct inquiry *inquiry, const char *metric, const
     }
     return values;
 }
+
+/* A GPU this busy is where the work is done. */
+#define BUSY_GPU 0.25
+
+bool works_on_gpu(const struct inquiry *inquiry)
+{
+    struct metric gpu = metric_named(inquiry->tally, "gpu_utilization");
+    return !gpu.unavailable && gpu.value >= BUSY_GPU;
+}

@@ -15,3 +15,9 @@ bool concern_workers(const struct inquiry *inquiry, struct finding *finding);
  * `gauges` is a list for listed() of those that it needs. NULL if one of them is unknown. */
 double *metric_in_steps(const struct inquiry *inquiry, const char *metric, const char *gauges,
                         struct window span, size_t count);
+
+/* Findings that say why CPUs are idle, and so say more. */
+#define KNOWN_REASONS                                                                              \
+    "no-progress quota-throttled allocated-cpus-idle swapping oom-killed io-bound metadata-storm"
+
+bool works_on_gpu(const struct inquiry *inquiry);

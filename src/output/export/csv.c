@@ -1,9 +1,12 @@
 /* RFC 4180, in long form: one row for each figure, and for each point of a time series. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "output/export/export.h"
 
-#define HEADER "kind,seconds,host,scope,process,rank,program,subject,metric,value,unit\r\n"
+#define HEADER                                                                                     \
+    "kind,seconds,host,scope,process,rank,program,subject,metric,value,unit,covers,estimated,"     \
+    "coverage\r\n"
 
 struct csv {
     FILE *stream;
@@ -29,43 +32,52 @@ static void put_text(FILE *stream, const char *text, const char *end)
     bool quoted = text && strpbrk(text, ",\"\r\n;\t");
     fputs(quoted ? "\"" : "", stream);
     fputs(text && starts_like_formula(text) ? "'" : "", stream);
-    for (; text && *text; text++) {
-        if (*text == '"')
+    char *safe = printable_but(text ? text : "", "\t\r\n");
+    for (const char *letter = safe; *letter; letter++) {
+        if (*letter == '"')
             fputc('"', stream);
-        fputc(*text, stream);
+        fputc(*letter, stream);
     }
+    free(safe);
     fputs(quoted ? "\"" : "", stream);
     fputs(end, stream);
 }
 
-static void put_number(FILE *stream, const json_t *number)
+static void put_number(FILE *stream, const json_t *number, const char *end)
 {
     if (json_is_integer(number))
         fprintf(stream, "%lld", (long long)json_integer_value(number));
     else if (json_is_real(number))
         fprintf(stream, "%.15g", json_real_value(number));
-    fputc(',', stream);
+    fputs(end, stream);
 }
 
 /* `seconds` is NULL for a figure of the whole run. */
 static void put_row(struct csv *csv, const json_t *seconds, const struct export_subject *subject,
-                    const char *metric, const json_t *value, const char *unit)
+                    const char *metric, const json_t *value, const json_t *about)
 {
     FILE *stream = csv->stream;
     if (!csv->started)
         fputs(HEADER, stream);
     csv->started = true;
     fputs(seconds ? "sample," : "total,", stream);
-    put_number(stream, seconds);
+    put_number(stream, seconds, ",");
     put_text(stream, subject->host, ",");
     put_text(stream, subject->scope, ",");
-    put_number(stream, json_object_get(subject->process, "id"));
-    put_number(stream, json_object_get(subject->process, "rank"));
+    put_number(stream, json_object_get(subject->process, "id"), ",");
+    put_number(stream, json_object_get(subject->process, "rank"), ",");
     put_text(stream, json_get_text(subject->process, "name"), ",");
     put_text(stream, subject->name, ",");
     put_text(stream, metric, ",");
-    put_number(stream, value);
-    put_text(stream, unit, "\r\n");
+    put_number(stream, value, ",");
+    put_text(stream, json_get_text(about, "unit"), ",");
+    put_text(stream, seconds ? NULL : json_get_text(about, "scope"), ",");
+    put_text(stream,
+             !json_has(about, "estimated")       ? NULL
+             : json_get_bool(about, "estimated") ? "1"
+                                                 : "0",
+             ",");
+    put_number(stream, json_object_get(about, "coverage"), "\r\n");
 }
 
 static void put_totals(void *state, const struct export_subject *subject, const json_t *metrics)
@@ -73,8 +85,7 @@ static void put_totals(void *state, const struct export_subject *subject, const 
     const char *name;
     json_t *metric;
     json_object_foreach ((json_t *)metrics, name, metric)
-        put_row(state, NULL, subject, name, json_object_get(metric, "value"),
-                json_get_text(metric, "unit"));
+        put_row(state, NULL, subject, name, json_object_get(metric, "value"), metric);
 }
 
 static void put_line(void *state, const struct export_subject *subject, const json_t *line)
@@ -82,7 +93,7 @@ static void put_line(void *state, const struct export_subject *subject, const js
     struct csv *csv = state;
     for (size_t i = 0; i < json_array_size(csv->seconds); i++)
         put_row(csv, json_array_get(csv->seconds, i), subject, json_get_text(line, "name"),
-                json_array_get(json_object_get(line, "values"), i), json_get_text(line, "unit"));
+                json_array_get(json_object_get(line, "values"), i), line);
 }
 
 static void *create(struct pool *pool, FILE *stream)

@@ -20,11 +20,13 @@ struct exposition {
 
 static void add_escaped(struct text *text, const char *value, bool in_quotes)
 {
-    for (; value && *value; value++) {
-        if (*value == '\\' || *value == '\n' || (in_quotes && *value == '"'))
+    char *safe = printable_but(value ? value : "", "\t\r\n");
+    for (const char *letter = safe; *letter; letter++) {
+        if (*letter == '\\' || *letter == '\n' || (in_quotes && *letter == '"'))
             text_add(text, "\\");
-        text_append(text, *value == '\n' ? "n" : value, 1);
+        text_append(text, *letter == '\n' ? "n" : letter, 1);
     }
+    free(safe);
 }
 
 static void add_label(struct text *labels, const char *name, const char *value)
@@ -85,7 +87,12 @@ static void add_totals(void *state, const struct export_subject *subject, const 
         struct family *family = family_named(exposition, full);
         if (!family->metric)
             family->metric = pool_copy(exposition->pool, name);
-        add_sample(exposition, family, labels.at, json_get_number(metric, "value"));
+        const char *covers = json_get_text(metric, "scope");
+        struct text own = {0};
+        text_add(&own, labels.at ? labels.at : "");
+        add_label(&own, "covers", same(covers, subject->scope) ? NULL : covers);
+        add_sample(exposition, family, own.at, json_get_number(metric, "value"));
+        free(own.at);
         free(full);
     }
     free(labels.at);

@@ -132,10 +132,12 @@ static void add_node(void *state, const json_t *node)
         map_put(trace->offsets, json_get_int(process, "id"), trace->offset);
         name_process(trace, json_get_int(process, "id"),
                      pool_printf(pool, "%s: %s%s", host, rank, json_get_text(process, "name")));
-        json_each (thread, json_object_get(process, "threads"))
+        json_each (thread, json_object_get(process, "threads")) {
+            const json_t *ended = json_has(thread, "end_seconds") ? thread : process;
             put_bindings(trace, pool, process, thread,
-                         json_has(process, "end_seconds") ? json_get_number(process, "end_seconds")
-                                                          : last);
+                         json_has(ended, "end_seconds") ? json_get_number(ended, "end_seconds")
+                                                        : last);
+        }
     }
     export_each_line(node, put_line, trace);
     pool_destroy(pool);

@@ -372,7 +372,8 @@ const struct meter meter_counters = {
     .abilities =
         (const struct ability[]){
             {"Counters: IPC and clock", try_cycles,
-             "It needs sysctl kernel.perf_event_paranoid=2, and in a VM a virtual PMU."},
+             "It needs a PMU, which a VM must be given, and kernel.perf_event_paranoid of 2 or "
+             "less."},
             {"Counters: flops", try_flops,
              "It needs the same, and a Xeon from Broadwell, Zen 2 to 5 or Neoverse V2."},
             {"Counters: local and remote DRAM reads", try_dram,

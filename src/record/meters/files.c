@@ -105,21 +105,25 @@ static void read_slot(struct files *files, unsigned index)
     struct slot_copy *copy = &files->copies[index];
     struct owner *owner = copy->owner->id ? copy->owner : &files->common;
     struct account *account = NULL;
+    struct tracked_process *process = map_get(&files->setup->job->processes, slot->owner);
     for (int which = 0; which < FILE_COUNTS; which++) {
         uint64_t count = slot->counts[which];
         if (count <= copy->counts[which])
             continue;
+        uint64_t before = copy->counts[which];
+        copy->counts[which] = count;
+        if (process)
+            process->file_counts[which] += count - before;
         const char *mount = volumes_name(files->volumes, slot->device, slot->mount, slot->owner);
         if (!mount)
-            return;
+            continue;
         account = account ? account : account_of(files, owner, mount);
-        int64_t rise = (int64_t)MIN(count - copy->counts[which], (uint64_t)INT64_MAX);
+        int64_t rise = (int64_t)MIN(count - before, (uint64_t)INT64_MAX);
         if (ends_with(names[which], "_ns")) {
             rise = timebase_duration_ns(&files->timebase, (uint64_t)rise);
             gauge_add(account->gauges[ALL_NS], rise, 1);
         }
         gauge_add(gauge_of(files, owner, account, which), rise, 1);
-        copy->counts[which] = count;
     }
 }
 

@@ -14,6 +14,7 @@ enum { DOUBTFUL_PART = 20, LEAST_DOUBT_BYTES = 32 << 20, SMALLEST_BYTES = 8 << 2
 
 struct member {
     struct page_sharing sharing;
+    uint64_t stack_start; /* changes with exec */
     bool forked;
 };
 
@@ -22,6 +23,7 @@ struct footprint {
     struct budget *budget;
     struct map members; /* by the process's row id */
     int64_t last_resident, swept_resident;
+    bool had_forked;
 };
 
 struct sums {
@@ -38,10 +40,11 @@ static bool counts(const struct tracked_process *process)
 static struct member *member_for(struct footprint *footprint, const struct tracked_process *process)
 {
     struct member *member = map_get(&footprint->members, process->row.id);
-    if (member)
+    if (member && member->stack_start == process->stack_start)
         return member;
-    member = xcalloc(1, sizeof(*member));
-    map_put(&footprint->members, process->row.id, member);
+    if (!member)
+        map_put(&footprint->members, process->row.id, member = xcalloc(1, sizeof(*member)));
+    *member = (struct member){.stack_start = process->stack_start};
     const struct tracked_process *parent = map_get(&footprint->job->processes, process->parent_pid);
     member->forked = parent && counts(parent) && process->stack_start &&
                      process->stack_start == parent->stack_start;
@@ -49,6 +52,14 @@ static struct member *member_for(struct footprint *footprint, const struct track
         member->sharing.others_private_bytes =
             MIN(process->values[PROCESS_PRIVATE_BYTES], parent->values[PROCESS_PRIVATE_BYTES]);
     return member;
+}
+
+/* What a walk found a parent to share with its children is its own again once they have exec'd or
+ * ended. */
+static void end_sharing(struct footprint *footprint)
+{
+    map_each (slot, &footprint->members)
+        ((struct member *)slot->value)->sharing.others_private_bytes = 0;
 }
 
 static struct sums add_up(struct footprint *footprint)
@@ -99,6 +110,11 @@ static void sample(void *state)
 {
     struct footprint *footprint = state;
     struct sums sums = add_up(footprint);
+    if (footprint->had_forked && !sums.forked) {
+        end_sharing(footprint);
+        sums = add_up(footprint);
+    }
+    footprint->had_forked = sums.forked > 0;
     int64_t doubt = sums.forked + sums.all_shared - sums.largest_shared;
     int64_t slack = sums.resident / DOUBTFUL_PART;
     /* The budget is saved for when sizes have settled and are new. Copying on write changes none.

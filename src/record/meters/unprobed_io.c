@@ -13,10 +13,11 @@
 
 static const struct {
     const char *gauge, *key;
-} counters[] = {{"fs_read_bytes", "rchar"},
-                {"fs_write_bytes", "wchar"},
-                {"fs_reads", "syscr"},
-                {"fs_writes", "syscw"}};
+    enum file_count probed;
+} counters[] = {{"fs_read_bytes", "rchar", FILE_READ_BYTES},
+                {"fs_write_bytes", "wchar", FILE_WRITE_BYTES},
+                {"fs_reads", "syscr", FILE_READS},
+                {"fs_writes", "syscw", FILE_WRITES}};
 enum { COUNTERS = COUNT_OF(counters) };
 
 /* The process's own file takes in the children that it has reaped; those of its threads do not. */
@@ -87,6 +88,9 @@ static void read_process(struct unprobed *unprobed, const struct tracked_process
         readable |= !(*thread)->gone && read_thread(follower, *thread, rises);
     /* What it did before the recording began is not the job's. */
     bool counts = follower->has_baseline || !process->predates;
+    /* The kernel's counts outlast exec, and so take in what a probe has counted before it. */
+    for (size_t i = 0; i < COUNTERS && !follower->has_baseline; i++)
+        rises[i] -= (int64_t)MIN(process->file_counts[counters[i].probed], (uint64_t)rises[i]);
     follower->has_baseline |= readable;
     for (size_t i = 0; i < COUNTERS; i++) {
         if (readable)

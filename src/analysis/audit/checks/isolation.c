@@ -15,26 +15,26 @@ static hwloc_bitmap_t housekeeping(const struct audit *audit)
     return cpus_without(audit->pool, audit->online, audit->job_cpus);
 }
 
-/* The CPUs to name in a boot parameter. The first must keep its tick. */
-static const char *cpus_to_set_aside(const struct audit *audit)
-{
-    hwloc_bitmap_t cpus =
-        cpus_copy(audit->pool, cpus_count(audit->job_cpus) ? audit->job_cpus : audit->online);
-    if (cpus_count(audit->online))
-        hwloc_bitmap_clr(cpus, (unsigned)hwloc_bitmap_first(audit->online));
-    return cpus_count(cpus) ? cpus_list(audit->pool, cpus) : "CPULIST";
-}
-
-/* Setting CPUs aside costs a reboot and binding every thread, so without any it is only a note. */
+/* Setting CPUs aside costs a reboot and binding every thread, so without any it is only a note. The
+ * first CPU must keep its tick, and a boot parameter must go on naming those that it has. */
 static void judge_cover(struct audit *audit, hwloc_const_bitmap_t covered, const char *parameter)
 {
     bool any = cpus_count(audit->job_cpus) > 0;
+    int first = hwloc_bitmap_first(audit->online);
     struct outcome *outcome =
         judge(audit, for_latency(audit) && any && hwloc_bitmap_isincluded(audit->job_cpus, covered),
               "%s", cpus_or_none(audit, covered));
-    if (!any && outcome->result == RESULT_WARN)
+    hwloc_bitmap_t wanted = cpus_copy(audit->pool, any ? audit->job_cpus : audit->online);
+    if (first >= 0)
+        hwloc_bitmap_clr(wanted, (unsigned)first);
+    bool would_help = !hwloc_bitmap_isincluded(wanted, covered);
+    cpus_add(wanted, covered);
+    if (!(any && would_help) && outcome->result == RESULT_WARN)
         outcome->result = RESULT_INFO;
-    outcome->fix = boot_fix(audit, say(audit, "%s=%s", parameter, cpus_to_set_aside(audit)));
+    outcome->fix =
+        would_help ? boot_fix(audit, say(audit, "%s=%s", parameter, cpus_list(audit->pool, wanted)))
+                   : say(audit, "Keep the job off CPU %d, which the kernel needs for itself.",
+                         MAX(0, first));
 }
 
 /* For a file in which no text is a good value. */

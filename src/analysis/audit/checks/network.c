@@ -45,10 +45,12 @@ static void judge_rdma_link(struct audit *audit, const struct port *port)
     } else if (state) {
         about(audit, port->name);
         const char *rate = need(audit, "%s/rate", port->directory);
-        /* Split cables use two lanes on purpose. On Ethernet the lanes are made up. */
+        /* Split cables use two lanes on purpose. On Ethernet the lanes are made up. sysfs does not
+         * say what a card can do, but SDR is what any link falls back to. */
         if (rate)
-            judge(audit, port->is_ethernet || !strstr(rate, "(1X"), "%s", rate)->wanted =
-                port->is_ethernet ? "active" : "more than one lane";
+            judge(audit, port->is_ethernet || !(strstr(rate, "(1X") || strstr(rate, "SDR")), "%s",
+                  rate)
+                ->wanted = port->is_ethernet ? "active" : "more than one lane, and faster than SDR";
         judge_errors(audit, port, "counters/symbol_error");
     }
 }
