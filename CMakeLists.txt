@@ -25,7 +25,8 @@ file(GLOB probe_sources CONFIGURE_DEPENDS src/probe/*.c)
 
 # The probe runs before libc and any sanitizer are initialised, and depends on tail calls, so its
 # flags are not the build type's to choose. Every process pays for its segments and for each page
-# that it touches, so there are few of the first and its small variables lie together.
+# that it touches, so there are few of the first and its small variables lie together. RELRO
+# would be one more, and guard nothing: the functions that it calls are found through plain variables.
 function(add_probe name)
   add_library(${name} MODULE ${probe_sources} ${protocol_sources})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -34,7 +35,7 @@ function(add_probe name)
     -fdata-sections -fasynchronous-unwind-tables -U_FORTIFY_SOURCE
     $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
   target_link_options(${name} PRIVATE -nostartfiles -fno-sanitize=all
-    LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs,-z,noseparate-code,--sort-section=alignment
+    LINKER:-z,initfirst,-z,now,-z,nodelete,-z,defs,-z,noseparate-code,-z,norelro,--sort-section=name
     LINKER:--version-script=${PROJECT_SOURCE_DIR}/src/probe/exports.map)
 endfunction()
 add_probe(jobvet-probe)

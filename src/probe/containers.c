@@ -72,7 +72,7 @@ static void drop_agent(char *agent, const char *jobvet)
 
 void probe_stay_outside_containers(const char *program, const char *ticket, char **envp)
 {
-    static char path[PATH_MAX];
+    static char path[PATH_MAX] BULKY;
     if (!program || !is_runtime(program))
         return;
     for (; *envp; envp++) {

@@ -4,9 +4,9 @@
 
 enum { CONVERSATIONS = 4096, SEARCH = 16, MEMBERS_SAMPLED = 8 };
 
-struct route_entry route_table[ROUTE_SLOTS];
+struct route_entry route_table[ROUTE_SLOTS] BULKY;
 uint32_t routes_version = 1;
-static struct conversation conversations[CONVERSATIONS];
+static struct conversation conversations[CONVERSATIONS] BULKY;
 static struct conversation unknown = {.peer = PEER_NONE};
 static struct conversation with_anyone = {.peer = PEER_ANY};
 static atomic_flag busy = ATOMIC_FLAG_INIT;
@@ -44,7 +44,7 @@ void conversations_bind(const struct link_map *library)
 static const char *library_version(void)
 {
     /* MPI_MAX_LIBRARY_VERSION_STRING is 8,192 in MPICH and the standard ABI, and less elsewhere. */
-    static char version[8192 + 1];
+    static char version[8192 + 1] BULKY;
     int length;
     if (!mpi.library_version || mpi.library_version(version, &length))
         return NULL;

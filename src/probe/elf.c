@@ -160,8 +160,7 @@ static void write_slot(const struct dl_phdr_info *object, uintptr_t slot, void *
         raw(SYS_mprotect, page, page_size, PROT_READ);
 }
 
-bool elf_set_writable(const struct link_map *library, const void *start, const void *end,
-                      bool writable)
+bool elf_set_writable(const struct link_map *library, const void *start, bool writable)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)library->l_addr;
     if (!header) /* prelinked */
@@ -174,11 +173,12 @@ bool elf_set_writable(const struct link_map *library, const void *start, const v
     if (!home || !(home->p_flags & PF_W) || !relro)
         return home && home->p_flags & PF_W;
     uintptr_t page_size = getauxval(AT_PAGESZ);
-    uintptr_t first = (uintptr_t)start & -page_size;
-    uintptr_t locked_end = (library->l_addr + relro->p_vaddr + relro->p_memsz) & -page_size;
-    uintptr_t last = (uintptr_t)end < locked_end ? (uintptr_t)end : locked_end;
+    uintptr_t first = (library->l_addr + relro->p_vaddr) & -page_size;
+    uintptr_t last = (library->l_addr + relro->p_vaddr + relro->p_memsz) & -page_size;
+    /* All of it, and unlike its neighbours: splitting and merging mappings doubles the cost. What
+     * may be written can be read on both architectures. */
     return last <= first ||
-           raw(SYS_mprotect, first, last - first, PROT_READ | (writable ? PROT_WRITE : 0)) == 0;
+           raw(SYS_mprotect, first, last - first, writable ? PROT_WRITE : PROT_READ) == 0;
 }
 
 static void patch_one(const struct dl_phdr_info *object, const struct tables *tables,

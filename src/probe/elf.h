@@ -18,7 +18,6 @@ typedef void *elf_redirect(const char *name, void *bound);
 /* Offer each reference that the object makes to another object's symbol. */
 void elf_patch(const struct dl_phdr_info *object, elf_redirect *redirect);
 
-/* Let a library's data from `start` to `end` be written, or protect it again as the loader did.
- * False if that fails. */
-bool elf_set_writable(const struct link_map *library, const void *start, const void *end,
-                      bool writable);
+/* Let the part of a library's data that holds `start` be written, or protect it again as the loader
+ * did. False if that fails. */
+bool elf_set_writable(const struct link_map *library, const void *start, bool writable);

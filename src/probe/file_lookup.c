@@ -25,11 +25,11 @@ _Static_assert(sizeof(struct extended_status) == sizeof(struct statx), "the kern
 
 enum { WANT_MOUNT = 0x1000 };
 
-static _Atomic uint8_t descriptors[KNOWN_DESCRIPTORS];
+static _Atomic uint8_t descriptors[KNOWN_DESCRIPTORS] BULKY;
 static _Atomic unsigned descriptors_used;
 
 /* The hash of a name, with the volume in its lowest byte. */
-static _Atomic uint64_t directories[KNOWN_DIRECTORIES];
+static _Atomic uint64_t directories[KNOWN_DIRECTORIES] BULKY;
 static _Atomic uint64_t directory_changes;
 
 unsigned volume_of_status(uint32_t mode, uint32_t major, uint32_t minor, uint32_t mount)

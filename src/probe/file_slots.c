@@ -7,9 +7,9 @@ static struct volume {
     _Atomic uint32_t device;
     _Atomic uint16_t slot; /* 0: none yet */
     atomic_bool mount_wanted;
-} volumes[VOLUMES];
+} volumes[VOLUMES] BULKY;
 
-static _Atomic uint32_t mounts[VOLUMES];
+static _Atomic uint32_t mounts[VOLUMES] BULKY;
 
 unsigned volume_of_device(uint32_t device, uint32_t mount)
 {

@@ -75,12 +75,10 @@ static bool hook(const struct link_map *libc)
     real_close = elf_lookup(libc, "_IO_file_close");
     if (!narrow || !wide || !real_read || !real_write || !real_close)
         return false;
-    void **start = narrow < wide ? narrow : wide;
-    void **end = (narrow < wide ? wide : narrow) + TABLE_ENTRIES;
-    if (!elf_set_writable(libc, start, end, true))
+    if (!elf_set_writable(libc, narrow, true))
         return false;
     int replaced = replace_entries(narrow) + replace_entries(wide);
-    elf_set_writable(libc, start, end, false);
+    elf_set_writable(libc, narrow, false);
     return replaced == 6;
 }
 

@@ -10,7 +10,7 @@ enum { ATTEMPTS = 3 };
 /* Run `jobvet recorder TICKET`, which returns once a recorder is ready. */
 static bool start_recorder(char *ticket, char *const *envp)
 {
-    static char jobvet[PATH_MAX];
+    static char jobvet[PATH_MAX] BULKY;
     if (!ticket_path(ticket, TICKET_JOBVET, jobvet, sizeof(jobvet)))
         return false;
     /* Only the variables that jobvet needs to load: it must not be probed itself. */

@@ -10,6 +10,10 @@
 /* Export a function as `name`, whatever the system headers declare under that name. */
 #define EXPORT_AS(name) __asm__(#name) __attribute__((visibility("default")))
 
+/* For an array of a KiB or more. The linker sorts it behind the small variables, which then share
+ * the page that the loader has written already. */
+#define BULKY __attribute__((section(".bss.zz_large")))
+
 struct probe {
     struct channel *channel; /* NULL when this process is not recorded */
     struct ticket ticket;
@@ -44,8 +48,9 @@ void probe_stay_outside_containers(const char *program, const char *ticket, char
 /* A system call is about to be made that may forbid those of the probe. */
 void sandbox_see_syscall(long number, long first, long second, long third);
 
-/* Send the last counters of every thread of the process. */
-void threads_report_all(void);
+/* Send the last counters of every thread of the process. `is_repeated` if the job has run its
+ * program before. */
+void threads_report_all(bool is_repeated);
 
 /* Have threads_ended() called when the calling thread ends. */
 void threads_watch_end(void);

@@ -1,5 +1,6 @@
 /* The life of a process: load, main, fork and exit. */
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 
 #include "probe/caller.h"
@@ -17,10 +18,10 @@ extern int register_atfork(void (*)(void), void (*)(void), void (*)(void),
 
 struct probe probe;
 
-static bool started;
+static bool started, is_repeated;
 static atomic_flag exit_reported = ATOMIC_FLAG_INIT;
 static int exit_status = -1;
-static struct description description;
+static struct description description __attribute__((section(".bss.zy"))); /* first of the BULKY */
 static atomic_flag description_in_use = ATOMIC_FLAG_INIT;
 static uint64_t variables_hash;
 
@@ -38,11 +39,9 @@ void probe_attach(struct letter *letter, enum message_part part, const char *tex
 }
 
 /* Whether the packed variables differ from those sent last. */
-static bool variables_changed(size_t size)
+static bool variables_changed(const char *packed, size_t size)
 {
-    uint64_t hash = 0;
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ (unsigned char)description.variables[i]) * 0x100000001b3U;
+    uint64_t hash = raw_hash(0, packed, size);
     bool changed = hash != variables_hash;
     variables_hash = hash;
     return changed;
@@ -56,9 +55,9 @@ void probe_moment(const char *name)
     describe_mask(&letter, description.mask, 0);
     probe_attach(&letter, PART_NAME, name);
     /* Libraries call setenv() to switch OpenMP binding on, which /proc/PID/environ never shows. */
-    size_t size = pack_variables(description.variables, environ);
-    if (variables_changed(size))
-        letter_attach(&letter, PART_VARIABLES, description.variables, size);
+    size_t size = pack_variables(description.texts, environ);
+    if (variables_changed(description.texts, size))
+        letter_attach(&letter, PART_VARIABLES, description.texts, size);
     probe_send(&letter);
     atomic_flag_clear(&description_in_use);
 }
@@ -96,6 +95,16 @@ static char *find_ticket(char **envp)
     return NULL;
 }
 
+/* The same for one path that leads to a program of the same layout; 0 for a relative path. */
+static uint64_t program_key(void)
+{
+    const char *path = (const char *)getauxval(AT_EXECFN);
+    return !path || *path != '/'
+               ? 0
+               : raw_hash(raw_hash(1, path, raw_length(path)), (const void *)getauxval(AT_PHDR),
+                          getauxval(AT_PHNUM) * sizeof(Elf64_Phdr));
+}
+
 /* With `-z initfirst` this runs before every other constructor, libgomp's above all, and so sees
  * the binding that the process really inherited. */
 __attribute__((constructor)) static void start(int argc, char **argv, char **envp)
@@ -116,8 +125,10 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
         return;
 
     struct letter letter = {0};
-    describe_process(&letter, &description, argv, envp);
-    variables_changed(letter.head.size[PART_VARIABLES]);
+    uint64_t key = letter.head.start.program = program_key();
+    is_repeated = key && probe.channel->programs[key % CHANNEL_PROGRAMS] == key;
+    describe_process(&letter, &description, argv, envp, !is_repeated);
+    variables_changed(letter.part[PART_VARIABLES], letter.head.size[PART_VARIABLES]);
     if (joins) {
         letter.head.type = MESSAGE_ROOT;
         probe_send(&letter);
@@ -146,7 +157,7 @@ static void report_exit(int status)
 {
     if (!probe_active() || atomic_flag_test_and_set(&exit_reported))
         return;
-    threads_report_all();
+    threads_report_all(is_repeated);
 
     struct rusage own = {0};
     struct rusage children = {0};

@@ -5,7 +5,7 @@
 #include "probe/probe.h"
 #include "protocol/build_id.h"
 
-static char entries[2 * PATH_MAX];
+static char entries[2 * PATH_MAX] BULKY;
 static size_t used;
 
 static bool is_mapped(const struct dl_phdr_info *object, const ElfW(Phdr) * part)

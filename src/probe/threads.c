@@ -9,6 +9,9 @@
 #include "probe/objects.h"
 #include "probe/probe.h"
 
+/* The stride is a prime, since a script takes its pids in a pattern. */
+enum { BRIEF_NS = 2000000, ASKING_STRIDE = 17 };
+
 typedef void *thread_routine(void *);
 
 /* What a new thread needs from its creator. It holds the slot only until it first runs; if all are
@@ -23,7 +26,7 @@ struct birth {
     void *argument;
 };
 
-static struct birth births[1024];
+static struct birth births[1024] BULKY;
 static pthread_key_t end_key;
 static atomic_int end_key_state;
 enum { KEY_ABSENT, KEY_BUSY, KEY_READY };
@@ -42,27 +45,44 @@ bool read_schedstat(long directory, const char *path, int64_t *run_ns, int64_t *
     return raw_number(&cursor) > 0; /* A kernel that keeps no such statistics prints zeroes. */
 }
 
-static void report_times(long directory, const char *path, int tid, bool ended)
+/* The thread's CPU clock, which unlike schedstat does not lag until the next tick. */
+static int64_t run_ns_of(int tid)
+{
+    return raw_clock_ns((int)(~(unsigned)tid << 3 | 6));
+}
+
+/* Without a `path` its waiting is unknown. Returns whether it has waited for longer than it ran. */
+static bool report_times(long directory, const char *path, int tid, bool ended)
 {
     struct letter letter = {
         .head = {.type = MESSAGE_THREAD_TIMES, .tid = tid, .times.ended = ended}};
-    if (!read_schedstat(directory, path, &letter.head.times.run_ns, &letter.head.times.wait_ns))
+    if (!path ||
+        !read_schedstat(directory, path, &letter.head.times.run_ns, &letter.head.times.wait_ns))
         letter.head.times.wait_ns = -1;
-    /* The thread's CPU clock, which unlike schedstat does not lag until the next tick. */
-    letter.head.times.run_ns = raw_clock_ns((int)(~(unsigned)tid << 3 | 6));
+    letter.head.times.run_ns = run_ns_of(tid);
     probe_send(&letter);
+    return letter.head.times.wait_ns > letter.head.times.run_ns;
+}
+
+/* A look into /proc is a third of what a brief program pays. So of those that a job runs again and
+ * again, only some ask how long they waited, unless the last to ask had mostly waited. */
+static void report_lone_thread(bool is_repeated)
+{
+    int tid = (int)raw(SYS_gettid);
+    const char *path = tid == probe.pid ? "/proc/self/schedstat" : "/proc/thread-self/schedstat";
+    bool is_brief = is_repeated && run_ns_of(tid) < BRIEF_NS;
+    bool asks = !is_brief || tid % ASKING_STRIDE == 0 || probe.channel->brief_ones_wait;
+    bool waited = report_times(AT_FDCWD, asks ? path : NULL, tid, false);
+    if (is_brief && asks)
+        probe.channel->brief_ones_wait = waited;
 }
 
 static atomic_bool has_threads;
 
-void threads_report_all(void)
+void threads_report_all(bool is_repeated)
 {
     if (!has_threads) {
-        /* Each name in /proc costs a brief program a few microseconds to look up and to drop. */
-        int tid = (int)raw(SYS_gettid);
-        report_times(AT_FDCWD,
-                     tid == probe.pid ? "/proc/self/schedstat" : "/proc/thread-self/schedstat", tid,
-                     false);
+        report_lone_thread(is_repeated);
         return;
     }
     long directory =

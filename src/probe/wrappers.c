@@ -13,7 +13,7 @@ static const char names[MPI_FUNCTIONS][32] = {
 /* Fortran bindings call the PMPI_ names, and another profiling tool may own the MPI_ names. */
 enum route { PLAIN, PROFILING, FORTRAN, FORTRAN_2008, ROUTES };
 
-static void *targets[MPI_FUNCTIONS][ROUTES];
+static void *targets[MPI_FUNCTIONS][ROUTES] BULKY;
 struct abi abi;
 
 typedef long six_words(long, long, long, long, long, long);

@@ -12,11 +12,16 @@
 #include "protocol/message.h"
 
 /* Changes with the layout of anything in this folder. */
-#define CHANNEL_MAGIC UINT64_C(0x6a6f627665740002)
+#define CHANNEL_MAGIC UINT64_C(0x6a6f627665740003)
 #define CHANNEL_DIRECTORY "/dev/shm"
 #define CHANNEL_CLOSED 0x80000000U
 
-enum { CHANNEL_RING_BYTES = 2 << 20, CHANNEL_CELL = 64, CHANNEL_PATH_BYTES = 96 };
+enum {
+    CHANNEL_RING_BYTES = 2 << 20,
+    CHANNEL_CELL = 64,
+    CHANNEL_PATH_BYTES = 96,
+    CHANNEL_PROGRAMS = 256
+};
 
 struct channel {
     _Atomic uint64_t magic; /* written last */
@@ -29,9 +34,13 @@ struct channel {
     _Atomic uint64_t settled;  /* messages before this position have had their effect */
     _Atomic uint32_t finished; /* the recording is closed */
     _Atomic uint32_t warned;
-    _Atomic uint32_t duties;     /* of the last supervisor to end: see cli/launch.c */
-    _Atomic uint32_t file_flags; /* of enum file_flag */
+    _Atomic uint32_t duties;          /* of the last supervisor to end: see cli/launch.c */
+    _Atomic uint32_t file_flags;      /* of enum file_flag */
+    _Atomic uint32_t brief_ones_wait; /* see probe/threads.c */
     _Atomic uint64_t dropped;
+    /* Keys whose executable the recorder knows, each at its remainder, to spare a look into /proc.
+     */
+    _Atomic uint64_t programs[CHANNEL_PROGRAMS];
     char failure[512]; /* why recording stopped, for a process that has a stderr to show */
     alignas(CHANNEL_CELL) _Atomic uint64_t head;
     alignas(CHANNEL_CELL) _Atomic uint64_t tail;

@@ -71,7 +71,7 @@ bool has_rank_variable(char *const *envp)
 {
     for (; envp && *envp; envp++)
         for (size_t i = 0; i < sizeof(rank_variables) / sizeof(rank_variables[0]); i++)
-            if (raw_after(*envp, rank_variables[i]))
+            if (rank_variables[i][0] == **envp && raw_after(*envp, rank_variables[i]))
                 return true;
     return false;
 }
@@ -109,19 +109,22 @@ void describe_mask(struct letter *letter, unsigned long *room, int tid)
 }
 
 void describe_process(struct letter *letter, struct description *room, char *const *argv,
-                      char *const *envp)
+                      char *const *envp, bool with_executable)
 {
     letter->head.pid = letter->head.tid = (int32_t)raw(SYS_getpid);
     letter->head.start.parent = (int32_t)raw(SYS_getppid);
     describe_mask(letter, room->mask, 0);
 
-    long length = raw(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", room->executable, PATH_MAX);
-    letter_attach(letter, PART_NAME, room->executable, length > 0 ? (uint64_t)length : 0);
+    char *text = room->texts;
+    long length =
+        with_executable ? raw(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", text, PATH_MAX) : 0;
+    letter_attach(letter, PART_NAME, text, length > 0 ? (uint64_t)length : 0);
+    text += letter->head.size[PART_NAME];
 
     size_t used = 0;
-    while (*argv && pack(room->command, &used, COMMAND_BYTES, *argv))
+    while (*argv && pack(text, &used, COMMAND_BYTES, *argv))
         argv++;
     letter->head.start.command_cut = *argv != NULL;
-    letter_attach(letter, PART_COMMAND, room->command, used);
-    letter_attach(letter, PART_VARIABLES, room->variables, pack_variables(room->variables, envp));
+    letter_attach(letter, PART_COMMAND, text, used);
+    letter_attach(letter, PART_VARIABLES, text + used, pack_variables(text + used, envp));
 }

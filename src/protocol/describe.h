@@ -7,17 +7,16 @@
 
 #include "protocol/message.h"
 
-/* Room for the parts of MESSAGE_EXEC and MESSAGE_ROOT. */
+/* Room for the parts of MESSAGE_EXEC and MESSAGE_ROOT. The texts follow each other, so that a brief
+ * program touches one page of it. */
 struct description {
     unsigned long mask[MASK_BYTES / sizeof(long)];
-    char executable[PATH_MAX];
-    char command[COMMAND_BYTES];
-    char variables[VARIABLES_BYTES];
+    char texts[PATH_MAX + COMMAND_BYTES + VARIABLES_BYTES];
 };
 
 /* Fill in everything about the calling process but the letter's type. */
 void describe_process(struct letter *letter, struct description *room, char *const *argv,
-                      char *const *envp);
+                      char *const *envp, bool with_executable);
 
 /* Attach the CPU mask of thread `tid`, or of the caller for 0. `room` has MASK_BYTES. */
 void describe_mask(struct letter *letter, unsigned long *room, int tid);

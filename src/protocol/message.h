@@ -54,6 +54,8 @@ struct message {
         struct {
             int32_t parent;
             int32_t supervisor; /* of a root, or 0 */
+            uint64_t program;   /* a key for the executable, or 0; if the channel has it, no name
+                                   follows */
             uint8_t command_cut;
             uint8_t owns_job; /* the root is the whole command of `jobvet run`, not one rank */
         } start;

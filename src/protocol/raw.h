@@ -80,6 +80,13 @@ static inline bool raw_same(const char *a, const char *b)
     return rest && !*rest;
 }
 
+static inline uint64_t raw_hash(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3U;
+    return hash;
+}
+
 /* Returns the end of what was written. */
 static inline char *raw_copy(void *to, const void *from, size_t size)
 {

@@ -53,8 +53,5 @@ uint64_t ticket_this_host(void)
 {
     struct utsname names = {0};
     raw(SYS_uname, &names);
-    uint64_t hash = 1;
-    for (const char *letter = names.nodename; *letter; letter++)
-        hash = (hash ^ (unsigned char)*letter) * 0x100000001b3U;
-    return hash;
+    return raw_hash(1, names.nodename, raw_length(names.nodename));
 }

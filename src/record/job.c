@@ -237,6 +237,7 @@ void job_clear(struct job *job)
     map_clear(&job->threads);
     map_free_values(&job->supervisors);
     map_clear(&job->software);
+    map_free_values(&job->executables);
     hwloc_bitmap_free(job->busy_cpus);
 }
 

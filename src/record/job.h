@@ -87,6 +87,7 @@ struct job {
     struct map threads;     /* by tid */
     struct map supervisors; /* pid to struct supervisor */
     struct map software;    /* hashes of what software.c has stored */
+    struct map executables; /* by the key in MESSAGE_EXEC */
     VEC(struct tracked_cgroup *) cgroups;
     struct words named_hosts;
     int64_t process_count, thread_count;

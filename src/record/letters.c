@@ -11,6 +11,9 @@
 /* Python with its scientific stack loads about 500. */
 enum { MOST_LIBRARIES = 2000 };
 
+/* Further programs name their executable each time. */
+enum { MOST_EXECUTABLES = 4096 };
+
 struct delivery {
     struct job *job;
     const struct letter *letter;
@@ -126,13 +129,25 @@ static void take_root(const struct delivery *delivery)
     }
 }
 
+static const char *executable_of(const struct delivery *delivery)
+{
+    struct map *known = &delivery->job->executables;
+    int64_t key = (int64_t)delivery->head->start.program;
+    const char *name = text_of(delivery, PART_NAME);
+    if (!*name && map_get(known, key))
+        return map_get(known, key);
+    if (*name && key && !map_get(known, key) && known->count < MOST_EXECUTABLES)
+        map_put(known, key, xstrdup(name));
+    return name;
+}
+
 static void take_exec(const struct delivery *delivery)
 {
     struct tracked_process *process = delivery->process;
     if (delivery->job->program_ends)
         delivery->job->program_ends(delivery->job->data, process);
     take_program(delivery);
-    replace_string(&process->row.executable, text_of(delivery, PART_NAME));
+    replace_string(&process->row.executable, executable_of(delivery));
     replace_string(&process->row.watched, "probe");
     note_moment(delivery, process->main, "load");
 }

@@ -59,6 +59,9 @@ static void read_letters(struct recorder *recorder)
     for (int i = 0; i < CHANNEL_RING_BYTES / CHANNEL_CELL && inbox_next(recorder->inbox, &letter);
          i++) {
         job_read_letter(&recorder->job, &letter);
+        uint64_t program = letter.head.type == MESSAGE_EXEC ? letter.head.start.program : 0;
+        if (map_get(&recorder->job.executables, (int64_t)program))
+            recorder->inbox->channel->programs[program % CHANNEL_PROGRAMS] = program;
         calls_read_letter(recorder->calls, &letter);
         meters_read_letter(recorder->meters, &letter);
     }

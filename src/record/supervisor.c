@@ -30,7 +30,7 @@ void announce_root(struct channel *channel, char *const *command, int supervisor
 {
     static struct description room;
     struct letter letter = {.head.type = MESSAGE_ROOT};
-    describe_process(&letter, &room, command, environ);
+    describe_process(&letter, &room, command, environ, true);
     letter.head.start.supervisor = supervisor;
     letter.head.start.owns_job = owns_job;
     channel_send(channel, &letter);

@@ -1,5 +1,7 @@
 #include "analysis/metrics/usage.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 
 static const struct metric_kind cpu_seconds = {"cpu_seconds", "s", "the kernel's CPU clocks",
@@ -81,6 +83,7 @@ struct usage usage_of_thread(const struct scene *scene, const struct thread *thr
         .user_ticks_seconds = risen_seconds(scene, thread->series, THREAD_USER_NS),
         .system_ticks_seconds = risen_seconds(scene, thread->series, THREAD_SYSTEM_NS),
         .wait_seconds = to_seconds(MAX(0, thread->wait_ns)),
+        .unasked_seconds = thread->wait_ns < 0 ? to_seconds(MAX(0, thread->run_ns)) : 0,
         .wait_known = thread->wait_ns >= 0};
     vec_each (gauge, &thread->gauges) {
         if (same((*gauge)->name, "mpi_ns")) {
@@ -213,6 +216,7 @@ void usage_add(struct usage *total, const struct usage *part, bool side_by_side)
     total->mpi_known |= part->mpi_known;
     total->cpus += part->cpus;
     total->wait_seconds += part->wait_seconds;
+    total->unasked_seconds += part->unasked_seconds;
     total->recorder_seconds += part->recorder_seconds;
     total->memory_peak_bytes = side_by_side
                                    ? total->memory_peak_bytes + part->memory_peak_bytes
@@ -248,14 +252,16 @@ json_t *usage_metrics(const struct usage *usage, const char *scope, double wall_
     const char *unsampled = "it ended before it was sampled";
     struct metric cpu = {usage->cpu_seconds, usage->cpu_known ? NULL : unsampled,
                          .coverage = coverage};
+    double unasked =
+        usage->cpu_seconds > 0 ? round(usage->unasked_seconds / usage->cpu_seconds * 100) / 100 : 0;
     struct metric wait = {
         usage->wait_seconds,
         usage->wait_known
             ? NULL
             : "schedstat was not read: it ended too soon, or the kernel lacks CONFIG_SCHED_INFO",
-        .coverage = coverage};
+        .coverage = coverage * MAX(0, 1 - unasked)};
     struct metric load = {(cpu.value + wait.value) / wall_seconds, wait.unavailable,
-                          .coverage = coverage};
+                          .coverage = wait.coverage};
     json_t *metrics = json_object();
     metric_put(metrics, &cpu_seconds, scope, cpu);
     put_cpu_split(metrics, usage, scope, cpu);

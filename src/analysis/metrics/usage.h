@@ -10,6 +10,7 @@ struct usage {
     double user_ticks_seconds, system_ticks_seconds; /* only their proportion counts */
     double mpi_seconds;                              /* of the CPU time */
     double wait_seconds;
+    double unasked_seconds; /* the CPU time of threads whose waiting is not known */
     double memory_peak_bytes;
     double recorder_seconds;
     int cpus; /* granted; only for a node */
