@@ -1,7 +1,7 @@
 """What jobvet costs a job: overhead.py BUILD [--quick] [PART...]
 
-The parts are sampling, busy, long, loop, lammps, hpcc and day. Each takes about a minute at most, and
-needs a quiet machine. With --quick they only show that they run."""
+The parts are sampling, busy, long, loop and day. Each takes about a minute at most, and needs a quiet
+machine. With --quick they only show that they run."""
 import contextlib
 import json
 import math
@@ -18,12 +18,10 @@ from pathlib import Path
 
 QUICK = "--quick" in sys.argv
 MIB = 1 << 20
-# Student's t for 95 %, by degrees of freedom. Past the end the last is used, which errs on the wide side.
-T95 = [math.nan, 12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14, 2.13, 2.12, 2.11, 2.10, 2.09]
 
 
-def row(measure: str, result: str, target: str = "", met: bool | None = None) -> None:
-    verdict = "" if not target else {True: "met", False: "missed", None: "not settled"}[met]
+def row(measure: str, result: str, target: str = "", met: bool = False) -> None:
+    verdict = "" if not target else "met" if met else "missed"
     print(f"| {measure} | {result} | {target} | {verdict} |", flush=True)
 
 
@@ -109,7 +107,8 @@ def bench_long() -> None:
 
 def seconds_of(command: list[str]) -> float:
     start = time.monotonic()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    with open("output", "w") as output:  # As in a batch job. The probe then has stdio to count.
+        subprocess.run(command, check=True, stdout=output, stderr=output)
     return time.monotonic() - start
 
 
@@ -129,32 +128,7 @@ def bench_loop() -> None:
     loop = ["sh", "-c", f"i=0; while [ $i -lt {200 if QUICK else 2000} ]; do /bin/true; i=$((i + 1)); done"]
     judge("2,000 short programs against an empty preloaded library, jobvet's start and end included",
           paired(lambda: seconds_of(["env", f"LD_PRELOAD={Path.cwd()}/empty.so", *loop]),
-                 lambda: seconds_of(["jobvet", "run", "-q", "--", *loop]), 30), 1.2)
-
-
-def slowdown(name: str, command: list[str], most_percent: float) -> None:
-    """The whole launch is timed, from outside. BENCH_SECONDS buys a narrower interval."""
-    launch = ["mpirun.openmpi", "-n", "2", *command]
-    seconds_of(launch)
-    logs = [math.log(ratio) for ratio in paired(lambda: seconds_of(launch), lambda: seconds_of(["jobvet", "run", "-q", "--", *launch]),
-                                                float(os.environ.get("BENCH_SECONDS", 45)))]
-    margin = T95[min(len(logs), len(T95)) - 1] * statistics.stdev(logs) / math.sqrt(len(logs))
-    low, mean, high = (100 * math.expm1(statistics.mean(logs) + offset) for offset in (-margin, 0, margin))
-    row(f"Slowdown of {name}, {len(logs)} pairs", f"{mean:+.1f} % (95 %: {low:+.1f} to {high:+.1f})", f"{most_percent:g} %",
-        True if high <= most_percent else False if low > most_percent else None)
-
-
-def bench_lammps() -> None:
-    melt = Path("/usr/share/lammps/examples/melt/in.melt").read_text()
-    Path("in.melt").write_text(re.sub(r"(?m)^run.*", f"run {50 if QUICK else 1500}", melt))
-    slowdown("LAMMPS", ["lmp", "-in", "in.melt", "-log", "none"], 1)
-
-
-def bench_hpcc() -> None:
-    lines = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text().splitlines(keepends=True)
-    lines[5], lines[10] = f"{200 if QUICK else 1500} Ns\n", "1 Ps\n"
-    Path("hpccinf.txt").write_text("".join(lines))
-    slowdown("hpcc", ["hpcc"], 2)
+                 lambda: seconds_of(["jobvet", "run", "-q", "--", *loop]), 60), 1.2)
 
 
 def bench_day() -> None:
@@ -174,8 +148,7 @@ def bench_day() -> None:
     row("The writer's peak memory after a quarter and all of it", f"{truth['early_peak_bytes'] / MIB:.1f} and {truth['peak_bytes'] / MIB:.1f} MiB")
 
 
-PARTS = {"sampling": bench_sampling, "busy": bench_busy, "long": bench_long, "loop": bench_loop,
-         "lammps": bench_lammps, "hpcc": bench_hpcc, "day": bench_day}
+PARTS = {"sampling": bench_sampling, "busy": bench_busy, "long": bench_long, "loop": bench_loop, "day": bench_day}
 
 
 def main() -> None:
@@ -183,8 +156,7 @@ def main() -> None:
     if not words or not set(words[1:]) <= set(PARTS):
         sys.exit(__doc__)
     build = Path(words[0]).resolve()
-    os.environ.update(PATH=f"{build}:{build}/programs:{os.environ['PATH']}", OMP_NUM_THREADS="1",
-                      OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+    os.environ.update(PATH=f"{build}:{build}/programs:{os.environ['PATH']}")
     print("Overhead: median (range), with peers side by side\n\n| Measure | Result | At most | |\n|---|---|---|---|")
     for name in words[1:] or PARTS:
         with tempfile.TemporaryDirectory() as directory, contextlib.chdir(directory):

@@ -287,8 +287,12 @@ bool caller_examine(struct caller *caller, struct span *span)
     outlier.own_ticks = caller->log->own_ticks - span->before->own_ticks;
     outlier.signal_ticks = caller->now.signal_ticks - span->before->signal_ticks;
 
-    bool informative =
-        interrupted || outlier.ticks >= SHORTEST_SLEEP_US * us || !caller->armed_flag;
+    /* Nothing broke into it, it took as long as ever, and such spans neither sleep nor fault. */
+    bool is_routine = !(outlier.flags & (OUTLIER_OVERDUE | OUTLIER_FIRST)) &&
+                      site->passes == SETTLED_PASSES && !baseline->usual_off_cpu_us &&
+                      !baseline->usual_faults;
+    bool informative = interrupted || (outlier.ticks >= SHORTEST_SLEEP_US * us && !is_routine) ||
+                       !caller->armed_flag;
     bool large =
         outlier.flags & (OUTLIER_OVERDUE | OUTLIER_FIRST) && excess >= LARGE_EXCESS_US * us;
     uint64_t lost = 0;

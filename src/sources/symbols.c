@@ -13,11 +13,21 @@ static Dwfl *session;
 static Dwfl_Module *module;
 static char *loaded_object;
 
+/* libdw's own search goes through the whole symbol table for each address, and the job's end waits
+ * for that. */
+struct function {
+    GElf_Addr start;
+    GElf_Xword size;
+    const char *name;
+};
+static VEC(struct function) functions;
+
 void symbols_release(void)
 {
     dwfl_end(session);
     session = NULL;
     module = NULL;
+    functions.count = 0;
     replace_string(&loaded_object, NULL);
 }
 
@@ -36,6 +46,22 @@ static void load(const char *object)
         module = dwfl_report_elf(session, object, object, -1, 0, true);
         dwfl_report_end(session, NULL, NULL);
     }
+    for (int i = 1, count = module ? dwfl_module_getsymtab(module) : 0; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        const char *name = dwfl_module_getsym_info(module, i, &symbol, &start, NULL, NULL, NULL);
+        if (name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size)
+            *vec_add(&functions) = (struct function){start, symbol.st_size, name};
+    }
+}
+
+/* Global names follow the local ones, and are the better known. */
+static const char *find_function(GElf_Addr address)
+{
+    for (size_t i = functions.count; i-- > 0;)
+        if (address - functions.at[i].start < functions.at[i].size)
+            return functions.at[i].name;
+    return NULL;
 }
 
 static Dwarf_Line *find_line(Dwarf_Addr address)
@@ -59,7 +85,7 @@ struct source_place symbols_find_call(const char *object, uint64_t offset)
     if (!module)
         return place;
     Dwarf_Addr call = offset - 1; /* The return address may belong to the next line. */
-    replace_string(&place.symbol, dwfl_module_addrname(module, call));
+    replace_string(&place.symbol, find_function(call));
     Dwarf_Line *line = find_line(call);
     if (line && dwarf_lineno(line, &place.line) == 0)
         replace_string(&place.file, dwarf_linesrc(line, NULL, NULL));

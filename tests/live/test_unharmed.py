@@ -218,7 +218,7 @@ def test_jobvet_runs_inside_jobvet(user):
 
 
 def test_a_signal_from_one_of_the_jobs_helpers_reaches_the_jobs_parent(user):
-    helper = "sh -c 'kill -USR1 $0; until [ -e told ]; do sleep 0.02; done' $PPID; echo survived"
+    helper = "sh -c 'kill -USR1 $0; for i in $(seq 500); do [ -e told ] || sleep 0.02; done' $PPID; test -e told && echo survived"
     parent = "import signal, subprocess, sys\nsignal.signal(signal.SIGUSR1, lambda *_: open('told', 'w'))\nexit(subprocess.call(sys.argv[1:]))"
     result = user.run("python3", "-c", parent, "jobvet", "run", "-q", "--", "sh", "-c", helper, timeout=20)
     assert (result.returncode, result.stdout) == (0, "survived\n")
