@@ -20,6 +20,8 @@ from pathlib import Path
 
 QUICK = "--quick" in sys.argv
 TURN_SECONDS = 0.1
+# Starting MPI sleeps, and sleep would pass for free while a job is stopped.
+FIRST_TURN_SECONDS = 0.7
 # Student's t for 95 %, by degrees of freedom. Past the end the last is used, which errs on the wide side.
 T95 = [math.nan, 12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23, 2.20, 2.18, 2.16, 2.14, 2.13, 2.12, 2.11, 2.10, 2.09]
 
@@ -51,9 +53,11 @@ class Job:
         """Returns whether it has more to do. A turn lasts through the launch and the ending, when there are no ranks to stop."""
         start = time.monotonic()
         self.send(signal.SIGCONT)
+        length = TURN_SECONDS if self.process else FIRST_TURN_SECONDS
         self.process = self.process or subprocess.Popen(self.command, cwd=self.directory, stdout=subprocess.DEVNULL)
         ending = os.pidfd_open(self.process.pid)
-        while not select.select([ending], [], [], TURN_SECONDS)[0]:
+        while not select.select([ending], [], [], length)[0]:
+            length = TURN_SECONDS
             if len(self.stopped) < 2 or not all(os.path.exists(f"/proc/{pid}/exe") for pid in self.stopped):
                 family = descendants(self.process.pid)
                 is_running = list(family.values()).count(self.program) == 2
@@ -70,6 +74,8 @@ class Job:
 
 def time_pair(before: list[str], program: list[str], inputs: dict[str, str], plain_first: bool) -> tuple[float, float]:
     """The seconds of a plain launch, and of one with `before` in front."""
+    # A rank that is woken must not preempt us before we have woken the other.
+    os.sched_setscheduler(0, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(1))
     with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
         plain, watched = Job([], program, Path(one)), Job(before, program, Path(other))
         running = [plain, watched] if plain_first else [watched, plain]

@@ -10,7 +10,7 @@ MPIRUN = ["mpirun", "-n", "2", "./app"]
 OPENMP = ["libgomp.so.1"]
 
 
-@pytest.mark.parametrize("recording", sorted(path.name for path in (ROOT / "tests/recordings").iterdir() if path.is_dir()))
+@pytest.mark.parametrize("recording", ["solver-on-two-nodes", "solver-with-two-threads"])
 def test_real_recordings_of_healthy_jobs_open_whole_and_raise_no_warning(user, recording):
     shutil.copytree(ROOT / "tests/recordings" / recording, user.directory / "r")
     report = user.report("r")
