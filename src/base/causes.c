@@ -17,6 +17,9 @@ const char *const cause_names[CAUSES] = {
 #define MIGRATION_COST (100 * MICROSECOND)
 #define HOST_TICK_COST (100 * MICROSECOND)
 
+/* A slow disk's answer. */
+#define MAJOR_FAULT_COST (20 * MILLISECOND)
+
 /* Two clocks are subtracted to get time off the CPU; less than this is their jitter. */
 #define LEAST_STEAL (20 * MICROSECOND)
 
@@ -90,12 +93,18 @@ static enum cause assign_time_off_cpu(struct breakdown *breakdown, const struct 
     enum cause switcher = assign_waiting(breakdown, evidence, waiting);
     int64_t rest = evidence->off_cpu_ns - waiting;
     if (evidence->sleeps > 0) {
-        enum cause cause = evidence->major_faults > 0 ? CAUSE_PAGE_FAULT : CAUSE_BLOCKED;
         int64_t ours = MAX(0, MIN(rest, evidence->walk_ns));
         assign(breakdown, CAUSE_JOBVET, ours, INFERRED);
-        assign(breakdown, cause, rest - ours, MEASURED);
-        if (ours > rest / 2)
-            cause = CAUSE_JOBVET;
+        /* With more sleeps than major faults, some sleep was for another reason. */
+        bool only_faults = evidence->major_faults >= evidence->sleeps;
+        int64_t faulting = only_faults
+                               ? rest - ours
+                               : MIN(rest - ours, times(evidence->major_faults, MAJOR_FAULT_COST));
+        assign(breakdown, CAUSE_PAGE_FAULT, faulting, only_faults ? MEASURED : INFERRED);
+        assign(breakdown, CAUSE_BLOCKED, rest - ours - faulting, MEASURED);
+        enum cause cause = ours > rest / 2                ? CAUSE_JOBVET
+                           : faulting > (rest - ours) / 2 ? CAUSE_PAGE_FAULT
+                                                          : CAUSE_BLOCKED;
         return rest > waiting ? cause : switcher;
     }
     /* The thread's CPU clock stood still although it kept its CPU. */

@@ -112,8 +112,8 @@ def test_a_process_that_filters_its_system_calls_lives_and_the_counts_are_called
 
 def test_a_program_without_files_makes_no_system_call_for_them(user):
     traced = user.record("strace", "-e", "trace=statx,mprotect", "true").result.stderr
-    empty = user.run("strace", "-e", "trace=statx,mprotect", "-E", f"LD_PRELOAD={user.prefix}/bin/libstub.so", "true").stderr
-    assert "statx" not in traced and traced.count("mprotect") == empty.count("mprotect") > 0
+    unrecorded = user.run("strace", "-e", "trace=statx,mprotect", "-E", f"LD_PRELOAD={user.prefix}/lib/jobvet/libjobvet-probe.so", "true").stderr
+    assert "statx" not in traced and traced.count("mprotect") == unrecorded.count("mprotect") > 0
 
 
 @pytest.mark.parametrize("command", [["--", "files-static"], ["--no-preload", "--", "files"]], ids=["static", "no-preload"])

@@ -1,8 +1,8 @@
 """Every process and thread is followed, and nothing is counted twice."""
 import contextlib
-import sqlite3
 import os
 import re
+import sqlite3
 import subprocess
 
 import pytest

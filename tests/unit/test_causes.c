@@ -43,6 +43,16 @@ TEST(a_sleep_for_a_major_fault_is_a_page_fault)
     expect(MS, (struct evidence){.off_cpu_ns = MS, .sleeps = 1}, CAUSE_BLOCKED, true);
     expect(MS, (struct evidence){.off_cpu_ns = MS, .sleeps = 1, .major_faults = 1},
            CAUSE_PAGE_FAULT, true);
+    expect(MS, (struct evidence){.off_cpu_ns = MS, .sleeps = 2, .major_faults = 1},
+           CAUSE_PAGE_FAULT, false);
+    expect(SECOND, (struct evidence){.off_cpu_ns = SECOND, .sleeps = 2, .major_faults = 1},
+           CAUSE_BLOCKED, true);
+}
+
+TEST(a_sleep_during_a_walk_of_the_page_tables_is_jobvets)
+{
+    expect(MS, (struct evidence){.off_cpu_ns = MS, .sleeps = 1, .walk_ns = MS}, CAUSE_JOBVET,
+           false);
 }
 
 TEST(short_stops_go_by_the_interrupt_flag)
@@ -84,6 +94,7 @@ int main(void)
         CASE(losing_the_cpu_is_told_apart_by_who_took_it),
         CASE(a_call_that_yields_is_waiting),
         CASE(a_sleep_for_a_major_fault_is_a_page_fault),
+        CASE(a_sleep_during_a_walk_of_the_page_tables_is_jobvets),
         CASE(short_stops_go_by_the_interrupt_flag),
         CASE(a_small_event_does_not_explain_a_long_delay),
         CASE(time_spent_polling_or_without_evidence_is_not_called_compute),

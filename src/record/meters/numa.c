@@ -1,4 +1,6 @@
-/* Where each process's memory lies, and what NUMA balancing does about it. */
+/* Where each process's memory lies, and what NUMA balancing does about it. move_pages() could
+ * sample at a fixed cost, but Linux 6.1 gives errors for idle pages that NUMA balancing has marked.
+ */
 #include <stdlib.h>
 #include <unistd.h>
 
