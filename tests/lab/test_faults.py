@@ -62,7 +62,9 @@ def test_with_tracepoints_the_preempting_task_is_named(user, root, two_cores):
     report = user.record("mpirun.openmpi", "-n", "2", "delays-openmpi", "allreduce", "preempted", "30000", "10")
     assert report["latency"]["tier"] == "tracepoints"
     assert sum("for rank 1, which was preempted by rival" in spike["summary"] for spike in report["spikes"]) >= 5
-    assert "rival" in {finding["task"] for finding in report.findings("latency-noise")}
+    # The rival is a thread of the job. Where samples catch it at work, the more specific finding speaks.
+    assert [finding["task"] for finding in report.findings("latency-noise") if finding["cause"] == "preempted"] == \
+        ([] if "threads-share-cpus" in report.ids() else ["rival"])
 
 
 def test_noise_agrees_with_oslat_on_an_injected_disturbance_and_names_it(user, root, two_cores):
