@@ -1,6 +1,6 @@
 """What jobvet costs a job: overhead.py BUILD [--quick] [PART...]
 
-The parts are sampling, busy, long, loop and day. Each takes about a minute at most, and needs a quiet
+The parts are sampling, busy, long, loop and day. Each takes about a minute, and needs a quiet
 machine. With --quick they only show that they run."""
 import contextlib
 import json
