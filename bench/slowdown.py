@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 QUICK = "--quick" in sys.argv
@@ -116,8 +117,9 @@ def hpl() -> dict[str, str]:
 
 def main() -> None:
     jobvet, lammps = ["jobvet", "run", "-q", "--"], ["lmp", "-in", "in.melt", "-log", "none"]
-    parts = {"lammps": ("LAMMPS", jobvet, lammps, melt, 1), "hpcc": ("hpcc", jobvet, ["hpcc"], hpl, 2),
-             "control": ("LAMMPS against itself", [], lammps, melt, None)}
+    parts: dict[str, tuple[str, list[str], list[str], Callable[[], dict[str, str]], float | None]] = {
+        "lammps": ("LAMMPS", jobvet, lammps, melt, 1), "hpcc": ("hpcc", jobvet, ["hpcc"], hpl, 2),
+        "control": ("LAMMPS against itself", [], lammps, melt, None)}
     words = [word for word in sys.argv[1:] if word != "--quick"]
     if not words or not set(words[1:]) <= set(parts):
         sys.exit(__doc__)

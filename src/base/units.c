@@ -136,7 +136,9 @@ static double finish_clock_time(double first, const char *text)
 
 double parse_seconds(const char *text)
 {
-    double number = text ? take_number(&text) : -1;
+    if (!text)
+        return -1;
+    double number = take_number(&text);
     if (number < 0 || !*text || same(text, "s"))
         return number;
     return same(text, "ms")        ? number / 1000

@@ -33,7 +33,7 @@ file_function probe_prctl EXPORT_AS(prctl);
 long probe_prctl(long a, long b, long c, long d, long e, long f)
 {
     static void *next;
-    file_function *real = next ? next : files_find_real(&next, "prctl", NULL);
+    file_function *real = next ? (file_function *)next : files_find_real(&next, "prctl", NULL);
     sandbox_see_syscall(SYS_prctl, a, b, c);
     return real(a, b, c, d, e, f);
 }
