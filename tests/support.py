@@ -37,6 +37,10 @@ def wait_until(condition, seconds=20):
     return result
 
 
+def parts(subject, scope):
+    return {part["name"]: {name: metric["value"] for name, metric in part["metrics"].items()} for part in subject["parts"] if part["scope"] == scope}
+
+
 class Report(dict):
     """The document of `jobvet report --json`."""
 

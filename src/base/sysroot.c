@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 const struct sysroot live_system = {.prefix = ""};
@@ -129,4 +130,13 @@ int64_t keyed_number(const char *lines, const char *key)
             return strtoll(value, NULL, 10);
     }
     return -1;
+}
+
+uint64_t raise_descriptor_limit(void)
+{
+    struct rlimit limit = {0};
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max &&
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        return limit.rlim_max;
+    return limit.rlim_cur;
 }

@@ -38,3 +38,6 @@ int read_whole(int fd, struct text *content);
 
 /* In lines of "KEY value", "KEY: value" or "KEY : value", the number after `key`, or -1. */
 int64_t keyed_number(const char *lines, const char *key);
+
+/* Raise the soft limit on open files to the hard one. Returns the limit that then holds. */
+uint64_t raise_descriptor_limit(void);

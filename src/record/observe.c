@@ -233,14 +233,11 @@ static void observe_process(struct look *look)
     struct task_stat stat;
     /* Most brief programs have said their last word and gone, which their clock shows more cheaply.
      */
-    if (process->row.end_ns != UNKNOWN && process_cpu_ns(pid) < 0) {
-        job_end_process(job, process, look->time_ns);
-        process->gone = true;
-        return;
-    }
-    int result = task_file_read(&process->stat, pid, 0, "stat", text, sizeof(text));
+    bool has_left = process->row.end_ns != UNKNOWN && process_cpu_ns(pid) < 0;
+    int result =
+        has_left ? -ESRCH : task_file_read(&process->stat, pid, 0, "stat", text, sizeof(text));
     /* With hidepid, a setuid process vanishes from /proc but keeps its clock. */
-    if (has_gone(result) && process_cpu_ns(pid) < 0) {
+    if (has_left || (has_gone(result) && process_cpu_ns(pid) < 0)) {
         job_end_process(job, process, look->time_ns);
         process->gone = true;
         return;

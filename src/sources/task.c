@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -77,12 +76,7 @@ bool task_stat_read(int pid, struct task_stat *stat)
 
 void task_files_make_room(void)
 {
-    struct rlimit limit;
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-    getrlimit(RLIMIT_NOFILE, &limit);
-    descriptors_left = ((long)MIN(limit.rlim_cur, 1 << 20) - SPARE_DESCRIPTORS) * 3 / 4;
+    descriptors_left = ((long)MIN(raise_descriptor_limit(), 1 << 20) - SPARE_DESCRIPTORS) * 3 / 4;
 }
 
 bool task_files_give_way(int descriptors)

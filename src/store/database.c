@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -165,17 +164,10 @@ static int check_files(struct pool *pool, const char *path, struct error *error)
     return 0;
 }
 
-/* A node's files are all open at once, and a loop of srun leaves one for each step. */
-static void allow_many_files(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 sqlite3 *database_open(struct pool *pool, const char *path, struct error *error)
 {
-    allow_many_files();
+    /* A node's files are all open at once, and a loop of srun leaves one for each step. */
+    raise_descriptor_limit();
     if (check_files(pool, path, error) < 0)
         return NULL;
     /* SQLite may take a name that starts with "file:" for a URI. */

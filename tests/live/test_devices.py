@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from support import wait_until
+from support import parts, wait_until
 
 MIB = 1 << 20
 FIRST, SECOND = "0000:3b:00.0", "0000:af:00.0"
@@ -27,10 +27,6 @@ def put(root, **files):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.with_name("new").write_text(f"{text}\n")
         path.with_name("new").rename(path)
-
-
-def parts(subject, scope):
-    return {part["name"]: {name: metric["value"] for name, metric in part["metrics"].items()} for part in subject["parts"] if part["scope"] == scope}
 
 
 def record_fast(user, *command):

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from support import parts
+
 MIB = 1 << 20
 
 
@@ -29,7 +31,7 @@ def start(user, script):
 
 
 def gpus(subject):
-    return {part["name"]: {name: metric["value"] for name, metric in part["metrics"].items()} for part in subject["parts"] if part["scope"] == "gpu"}
+    return parts(subject, "gpu")
 
 
 def first_address(user):
@@ -52,7 +54,6 @@ def test_a_steady_load_reads_as_in_nvidia_smi(gpu_user, busy_percent):
     busy, used, watts, mhz, celsius = zip(*[map(float, line.split(", ")) for line in lines[len(lines) // 3:]])
     end = gpu_user.report("r")["job"]["wall_seconds"]
     ours = gpus(gpu_user.report("r", "--from", f"{end - 7:.2f}", "--to", f"{end - 2:.2f}")["nodes"][0])[first_address(gpu_user)]
-    print(ours, [statistics.mean(column) for column in (busy, used, watts, mhz, celsius)])
     assert ours["gpu_utilization"] == pytest.approx(busy_percent / 100, abs=0.06)
     assert ours["gpu_utilization"] == pytest.approx(statistics.mean(busy) / 100, abs=0.06)
     assert ours["gpu_memory_bytes"] == pytest.approx(max(used) * MIB, abs=MIB)

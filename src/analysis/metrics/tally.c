@@ -271,11 +271,12 @@ struct tally *tally_of_part(struct pool *pool, const scene_list *scenes, const s
     const struct share *shares = share_out(tally, scenes, from_ns, to_ns);
     /* A part's gauges are in the order of their scenes. */
     for (size_t i = 0, next = 0; i < scenes->count; i++) {
-        gauge_list own = {0};
-        for (; next < part->gauges.count && part->gauges.at[next]->scene == scenes->at[i]; next++)
-            own.at = own.count++ ? own.at : &part->gauges.at[next];
-        if (own.count)
-            add_shared(tally, &shares[i], &own, 0);
+        size_t first = next;
+        while (next < part->gauges.count && part->gauges.at[next]->scene == scenes->at[i])
+            next++;
+        if (next > first)
+            add_shared(tally, &shares[i],
+                       &(gauge_list){.at = part->gauges.at + first, .count = next - first}, 0);
     }
     return tally;
 }
