@@ -8,17 +8,26 @@
     "rsync scp ssh curl wget pv seq yes shuf sort uniq cut paste join comm split tr sed awk gawk " \
     "mawk grep egrep wc od base64 md5sum sha1sum sha256sum sha512sum git make"
 
-static void hottest_add(struct pool *pool, struct hottest *hottest, const struct code_frame *frame,
-                        uint64_t key, const struct timed_sample *sample)
+bool hottest_add_seconds(struct pool *pool, struct hottest *hottest, const struct code_frame *frame,
+                         uint64_t key, double more)
 {
     if (!hottest->by_key)
         hottest->by_key = pool_map(pool);
     double *seconds = map_get(hottest->by_key, (int64_t)key);
     if (!seconds)
         map_put(hottest->by_key, (int64_t)key, seconds = pool_array(pool, 1, sizeof(*seconds)));
-    *seconds += sample->seconds;
-    if (*seconds > hottest->seconds)
-        *hottest = (struct hottest){sample, frame, *seconds, hottest->by_key};
+    *seconds += more;
+    bool leads = *seconds > hottest->seconds;
+    if (leads)
+        *hottest = (struct hottest){NULL, frame, *seconds, hottest->by_key};
+    return leads;
+}
+
+static void hottest_add(struct pool *pool, struct hottest *hottest, const struct code_frame *frame,
+                        uint64_t key, const struct timed_sample *sample)
+{
+    if (hottest_add_seconds(pool, hottest, frame, key, sample->seconds))
+        hottest->sample = sample;
 }
 
 void hottest_add_line(struct pool *pool, struct hottest *hottest, const struct code_frame *frame,

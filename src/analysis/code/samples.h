@@ -17,6 +17,10 @@ struct hottest {
     struct map *by_key;
 };
 
+/* Count time that is no single sample under `key`. Returns whether that is now the hottest. */
+bool hottest_add_seconds(struct pool *pool, struct hottest *hottest, const struct code_frame *frame,
+                         uint64_t key, double more);
+
 /* These count by line and by function. They ignore NULL, and a frame that is no code. */
 void hottest_add_line(struct pool *pool, struct hottest *hottest, const struct code_frame *frame,
                       const struct timed_sample *sample);

@@ -1,6 +1,7 @@
 /* Even the rank with the most work spends much of its time in MPI. */
 #include <string.h>
 
+#include "analysis/code/samples.h"
 #include "analysis/resources/resources.h"
 #include "analysis/summary/summary.h"
 #include "base/units.h"
@@ -79,25 +80,15 @@ static bool is_within(const struct call_node *node, const char *name)
 /* The user's line from which the most time was spent in a function, or NULL. */
 static const char *main_site_of(const struct rule_input *input, const char *name)
 {
-    struct map *seconds = pool_map(input->pool);
-    const struct code_frame *best = NULL;
-    double most = 0;
+    struct hottest hottest = {0};
     vec_each (node, &input->job->time.tree->nodes) {
         double own = (*node)->cpu_seconds + (*node)->blocked_seconds;
         const struct code_frame *site =
             own > 0 && is_within(*node, name) ? call_site_of(entry_of(*node)->caller) : NULL;
-        if (!site || site->kind == FRAME_MARK)
-            continue;
-        double *sum = map_get(seconds, (int64_t)site->key);
-        if (!sum)
-            map_put(seconds, (int64_t)site->key, sum = pool_array(input->pool, 1, sizeof(*sum)));
-        *sum += own;
-        if (*sum > most) {
-            most = *sum;
-            best = site;
-        }
+        if (site && site->kind != FRAME_MARK)
+            hottest_add_seconds(input->pool, &hottest, site, site->key, own);
     }
-    return best ? frame_phrase(input->pool, best) : NULL;
+    return hottest.frame ? frame_phrase(input->pool, hottest.frame) : NULL;
 }
 
 static const char *elements_phrase(struct pool *pool, double elements)
