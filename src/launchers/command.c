@@ -103,22 +103,14 @@ struct launch_command *command_parse_plain(struct pool *pool, const struct launc
     return command;
 }
 
-static void add_invocation(struct words *words, const struct invocation *call)
-{
-    words_add_all(words, call->head->at);
-    vec_each (option, &call->options)
-        words_add_all(words, option->words->at);
-    words_add_all(words, call->operands->at);
-}
-
 struct words *command_words(const struct launch_command *command)
 {
     struct words *words = pool_words(command->pool);
     vec_each (call, &command->before)
-        add_invocation(words, call);
-    add_invocation(words, &command->start);
+        invocation_add_words(call, words);
+    invocation_add_words(&command->start, words);
     vec_each (call, &command->wrappers)
-        add_invocation(words, call);
+        invocation_add_words(call, words);
     words_add_all(words, command->program->at);
     return words;
 }

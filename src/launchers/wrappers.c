@@ -111,3 +111,11 @@ size_t wrappers_parse(struct pool *pool, const struct words *words, size_t at,
     }
     return at;
 }
+
+void invocation_add_words(const struct invocation *call, struct words *words)
+{
+    words_add_all(words, call->head->at);
+    vec_each (option, &call->options)
+        words_add_all(words, option->words->at);
+    words_add_all(words, call->operands->at);
+}

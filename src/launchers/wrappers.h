@@ -29,6 +29,9 @@ typedef VEC(struct invocation) invocation_list;
 
 struct invocation invocation_create(struct pool *pool);
 
+/* Append its words as they now are. */
+void invocation_add_words(const struct invocation *call, struct words *words);
+
 /* Append the wrappers that start at words->at[at]. Returns the index of the word after them. */
 size_t wrappers_parse(struct pool *pool, const struct words *words, size_t at,
                       invocation_list *wrappers);

@@ -92,3 +92,10 @@ def test_attach_masks_what_the_process_has_in_its_environment(user):
     assert result.returncode == 0 and MADE_UP not in result.stdout + result.stderr
     assert_no_secret(user)
     assert user.report("r")["job"]["command"][-2:] == ["***", "--password=***"]
+
+
+def test_a_fix_that_a_secret_keeps_from_giving_a_command_names_the_wrapper_to_remove(user, two_cores):
+    program = ["burn-libgomp", "seconds=1", f"--password={MADE_UP}"]
+    fix = user.record("taskset", "-c", "0", *program, env={"OMP_NUM_THREADS": "2"}).finding("threads-share-cpus")["fix"]
+    assert "command" not in fix and "Remove `taskset -c 0`." in fix["text"]
+    assert not user.record(*program, env={"OMP_NUM_THREADS": "2", **fix["env"]}).findings("threads-share-cpus")

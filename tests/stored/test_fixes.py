@@ -10,13 +10,13 @@ from fake_node import FakeNode, machine
 APP = ["./app", "-c", "1", "--bind-to", "x"]
 
 
-def crowded_ranks(user, launch, launcher, variables=None, cpus=None, threads=4, executable=None, ranks=2, before=""):
-    command = shlex.split(before) + shlex.split(launch) + APP
+def crowded_ranks(user, launch, launcher, variables=None, cpus=None, threads=4, executable=None, ranks=2, before="", app=APP):
+    command = shlex.split(before) + shlex.split(launch) + app
     fake = FakeNode(user, command, cpus, variables={"OMP_NUM_THREADS": str(threads), **(variables or {})})
     fake.db.execute("UPDATE raw_processes SET executable = ?, command = json_remove(command" + ", '$[0]'" * len(shlex.split(before)) + ")", [executable])
     for rank in range(ranks):
         share = {"run": 1 / threads, "wait": 1 - 1 / threads}
-        process = fake.rank(rank, ranks, str(rank), launcher, APP, libraries=["libgomp.so.1"], **share)
+        process = fake.rank(rank, ranks, str(rank), launcher, app, libraries=["libgomp.so.1"], **share)
         for _ in range(threads - 1):
             fake.thread(process, str(rank), **share)
     return fake.report().finding("threads-share-cpus")
@@ -95,6 +95,30 @@ def test_a_fix_reads_each_option_whole_and_leaves_none_that_conflicts(user, laun
 def test_a_line_that_is_not_certain_gets_options_and_no_command(user, launch, launcher, options):
     fix = crowded_ranks(user, launch, launcher)["fix"]
     assert "command" not in fix and options in fix["text"] and fix["options"] == options.split()
+
+
+@pytest.mark.parametrize("launch, launcher, given, steps", [
+    ("mpirun -n 2 --bind-to core", "openmpi", {}, f"Remove `--bind-to core`. Use mpirun {PE}."),
+    ("mpirun -n 2 taskset -c 0", "openmpi", {}, f"Remove `taskset -c 0`. Use mpirun {PE}."),
+    ("mpirun -n 2 numactl -C 0", "openmpi", {}, f"Remove `numactl -C 0`. Use mpirun {PE}."),
+    ("mpirun -n 2 numactl -C 0 -m 0", "openmpi", {}, f"Remove `-C 0`. Use mpirun {PE}."),
+    ("srun -n 2 -c 1 --cpu-bind=cores", "slurm", {}, f"Remove `-c 1`. Use srun {CORES}."),
+    ("srun -n 2 --export=ALL,GOMP_CPU_AFFINITY=0", "slurm", {"GOMP_CPU_AFFINITY": "0"},
+     f"Change `--export=ALL,GOMP_CPU_AFFINITY=0` to `--export=ALL`. Use srun {CORES}. Set OMP_PLACES=cores OMP_PROC_BIND=close. Unset GOMP_CPU_AFFINITY."),
+], ids=["option", "taskset", "numactl", "numactl-stays", "option-put-back", "list"])
+def test_a_fix_without_a_command_tells_every_edit(user, launch, launcher, given, steps):
+    fix = crowded_ranks(user, launch, launcher, given, app=["./app", "--password=***"])["fix"]
+    assert "command" not in fix and fix["text"] == f"Give each rank 4 cores. {steps}"
+
+
+def test_a_fix_without_a_command_tells_of_a_new_wrapper_and_of_changed_arguments(user):
+    fix = crowded_ranks(user, "srun -n 2 --export=NONE", "slurm", threads=16, app=["gmx", "-ntomp", "16", "--password=***"])["fix"]
+    assert "Put `/usr/bin/env OMP_NUM_THREADS=4` in front of the program. Change `-ntomp 16` to `-ntomp 4`." in fix["text"]
+
+
+def test_a_fix_without_a_command_adds_to_a_wrapper_that_is_there(user):
+    fix = crowded_ranks(user, "srun -n 2 --export=NONE /usr/bin/env TOKEN=***", "slurm", threads=16)["fix"]
+    assert "Give env `OMP_NUM_THREADS=4`." in fix["text"] and "TOKEN" not in fix["text"]
 
 
 def test_the_text_shows_options_and_variables_as_code_where_there_is_no_command(user):

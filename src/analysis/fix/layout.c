@@ -136,9 +136,10 @@ static const char *undo_setter(struct relaunch *relaunch, const struct setter *s
     bool unwrapped = relaunch_unwrap(relaunch);
     switch (setter->kind) {
     case SET_BY_WRAPPER:
-        return unwrapped || !relaunch_is_runnable(relaunch)
+        return unwrapped
                    ? NULL
-                   : pool_printf(relaunch->pool, "Take %s out of the script that runs it.", who);
+                   : pool_printf(relaunch->pool, "Take %s out of the %s that runs it.", who,
+                                 relaunch_is_runnable(relaunch) ? "script" : "command or script");
     case SET_BY_CALLER:
         if (!hwloc_bitmap_isequal(relaunch->node->usable, relaunch->node->granted) &&
             (!relaunch->line->start.head->count || relaunch->launcher->never_binds))

@@ -7,9 +7,6 @@ static struct fix finish_with_numactl(struct relaunch *relaunch, const char *opt
                                       const char *text)
 {
     command_use_numactl(relaunch->line, options);
-    if (!relaunch_is_runnable(relaunch))
-        text = pool_printf(relaunch->pool, "%s Put numactl %s in front of the program.", text,
-                           options);
     return relaunch_finish(relaunch, text);
 }
 

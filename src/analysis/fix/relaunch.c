@@ -110,6 +110,7 @@ struct relaunch relaunch_of(const struct rule_input *input, const struct process
             input->pool, &context, process->rank < 0 ? launches->command : pool_words(input->pool));
     }
     relaunch.original = command_words(relaunch.line);
+    relaunch.unedited = command_snapshot(relaunch.line);
     if ((has_masked_word(relaunch.original) && !launches->has_secrets_at_hand) ||
         (relaunch.script_variables && has_masked_word(relaunch.script_variables)))
         relaunch.known = false;
@@ -162,6 +163,7 @@ static struct fix fix_in_words(const struct relaunch *relaunch, const char *text
         words_add(strchr(*entry, '=') ? set : unset, *entry);
     struct text advice = {0};
     text_add(&advice, text);
+    command_describe_changes(relaunch->line, relaunch->unedited, &advice);
     if (options->count)
         text_printf(&advice, " Use %s %s.", relaunch->launcher->example, quoted(pool, options));
     if (set->count)

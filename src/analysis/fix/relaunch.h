@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/findings/finding.h"
+#include "launchers/changes.h"
 #include "launchers/edit.h"
 
 struct relaunch {
@@ -11,6 +12,7 @@ struct relaunch {
     const struct launcher *launcher;
     struct launch_command *line; /* launchers/edit.h has the changes that can be made to it */
     const struct words *original;
+    const struct command_snapshot *unedited;
     /* If it is a line within the job, and not the job's own command: the variables that the job's
      * script had set for it. */
     const struct words *script_variables;
@@ -32,5 +34,6 @@ bool relaunch_unwrap(struct relaunch *relaunch);
 /* Put `taskset -c CPUS` in front. */
 void relaunch_confine(struct relaunch *relaunch, hwloc_const_bitmap_t cpus);
 
-/* `text` says what the change does. The fix has a command if that is runnable and has changed. */
+/* `text` says what the change does. The fix has a command if that is runnable and has changed,
+ * and otherwise a sentence for each edit. */
 struct fix relaunch_finish(const struct relaunch *relaunch, const char *text);

@@ -19,8 +19,8 @@ static struct fix make_fix(const struct rule_input *input, const struct contenti
                ranks <= cpus_count(mask) &&
                (!relaunch.launcher->lists_cores ||
                 ranks <= machine_core_count(&node->machine, mask))) {
-        relaunch_unwrap(&relaunch);
-        relaunch.known &= relaunch_layout(&relaunch, LAYOUT_LISTED, 1, mask);
+        if (relaunch_layout(&relaunch, LAYOUT_LISTED, 1, mask))
+            relaunch_unwrap(&relaunch);
     }
     return relaunch_finish(&relaunch, "Bind each thread to one isolated CPU of its own.");
 }

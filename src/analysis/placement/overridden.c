@@ -8,19 +8,19 @@ static struct fix make_fix(const struct rule_input *input, const struct process 
     const char *who = setter_phrase(input->node, setter);
     if (is_contended(input->contentions, process))
         return fix_cores_per_rank(input, process, largest_team(input->node, process), setter);
+    int team = largest_team(input->node, process);
+    int inherited = cpus_count(setter->before);
     if (setter->kind == SET_BY_OPENMP) {
-        relaunch_openmp_places(&relaunch,
-                               is_one_openmp_team(input->node, process) ? "cores" : NULL);
-        relaunch.known &= largest_team(input->node, process) <= cpus_count(setter->before);
+        if (team <= inherited)
+            relaunch_openmp_places(&relaunch,
+                                   is_one_openmp_team(input->node, process) ? "cores" : NULL);
     } else if (setter->kind == SET_BY_LAUNCHER && !has_openmp_binding(process)) {
-        relaunch.known &= relaunch_layout(&relaunch, LAYOUT_UNBOUND, 1, NULL) &&
-                          local_ranks(input->node, process) * largest_team(input->node, process) <=
-                              cpus_count(setter->before);
+        if (local_ranks(input->node, process) * team <= inherited)
+            relaunch_layout(&relaunch, LAYOUT_UNBOUND, 1, NULL);
     } else if (setter->kind == SET_BY_WRAPPER) {
-        relaunch_unwrap(&relaunch);
-        relaunch.known &= largest_team(input->node, process) <= cpus_count(setter->before) &&
-                          !hwloc_bitmap_intersects(process->threads.at[0]->steady->cpus,
-                                                   input->node->machine.isolated);
+        if (team <= inherited && !hwloc_bitmap_intersects(process->threads.at[0]->steady->cpus,
+                                                          input->node->machine.isolated))
+            relaunch_unwrap(&relaunch);
     }
     return relaunch_finish(
         &relaunch,
