@@ -119,6 +119,14 @@ def test_no_byte_counts_twice_or_not_at_all_in_a_tree_of_processes(user, on_disk
     assert moved(record(user, "sh", "-c", script, options=options)) == (about(0), about(times * SIZE))
 
 
+@pytest.mark.parametrize("script, times", [
+    ("(sleep 0.45; exec bypass-static write); sleep 0.9", 1),
+    ("for i in 1 2 3; do (sleep 0.45; exec bypass-static write) & done; wait; sleep 0.9", 3),
+], ids=["one", "several"])
+def test_what_a_child_writes_after_its_last_sample_stays_counted_while_its_parent_runs_on(user, on_disk, script, times):
+    assert moved(record(user, "sh", "-c", script, options=["--interval", "0.3"])) == (about(0), about(times * SIZE))
+
+
 def test_a_static_program_that_is_killed_loses_no_byte(user, on_disk):
     with user.start("jobvet", "run", "-q", "-o", "killed", *UNSAMPLED, "--", "bypass-static", "write", "hold"):
         output = wait_until(lambda: [path for path in user.directory.glob("output-*") if path.stat().st_size == SIZE])

@@ -168,7 +168,7 @@ static void judge_step(const struct rule_input *input, int64_t step)
     struct step_calls calls = calls_of(input, step);
     /* A rank that was not recorded may be the one that all others wait for. */
     if (finding.subjects.count < (size_t)MAX(2, input->launches->steps.at[step].size) ||
-        longest < SHORTEST_JUDGED_SECONDS || calls.seconds <= 0)
+        longest < SHORTEST_JUDGED_SECONDS || !calls.functions.count || calls.seconds <= 0)
         return;
     double efficiency = MIN(1, most_useful / longest);
     double share = 1 - efficiency - noise / longest;

@@ -359,7 +359,8 @@ static void sample(void *state)
         struct tracked_process *process = slot->value;
         bypass->has_foreign_children |= process->elsewhere;
         struct account *account = process->elsewhere ? NULL : account_of(bypass, process);
-        if (account && process->gone && !process->holds_recorder)
+        /* A process that has gone may be kept for several samples, while it awaits messages. */
+        if (account && !account->is_closed && process->gone && !process->holds_recorder)
             *vec_add(&gone) = account;
     }
     vec_sort(&gone, children_first);
