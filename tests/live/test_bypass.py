@@ -127,6 +127,14 @@ def test_what_a_child_writes_after_its_last_sample_stays_counted_while_its_paren
     assert moved(record(user, "sh", "-c", script, options=["--interval", "0.3"])) == (about(0), about(times * SIZE))
 
 
+@pytest.mark.parametrize("script, times", [
+    ("((bypass-static write; sleep 0.25; bypass mapped-write; bypass raw-write; true); true); true", 3),
+    ("(bypass-static pipe; sleep 0.25; bypass raw-write; true); true", 1),
+], ids=["nested", "after-a-pipe"])
+def test_a_subshell_that_ends_before_its_calls_are_read_again_adds_no_bytes(user, on_disk, script, times):
+    assert moved(record(user, "sh", "-c", script, options=["--interval", "0.2"])) == (about(0), about(times * SIZE))
+
+
 def test_a_static_program_that_is_killed_loses_no_byte(user, on_disk):
     with user.start("jobvet", "run", "-q", "-o", "killed", *UNSAMPLED, "--", "bypass-static", "write", "hold"):
         output = wait_until(lambda: [path for path in user.directory.glob("output-*") if path.stat().st_size == SIZE])

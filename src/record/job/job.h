@@ -100,6 +100,7 @@ struct tracked_process {
     bool ignores_children;           /* so the kernel keeps no count of them */
     bool has_io;
     struct io_counts io;
+    int64_t storage_at_calls[IO_DIRECTIONS]; /* io.storage_bytes when the calls were last read */
     struct probed_io probed_io;
     struct walk walks[4]; /* the latest */
     unsigned walk_count;

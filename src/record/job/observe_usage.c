@@ -56,12 +56,17 @@ static void raise_count(int64_t *count, int64_t reading)
     *count = MAX(*count, MIN(reading, LARGEST_COUNT));
 }
 
-static void raise_io(struct io_counts *counts, const struct io_counts *reading)
+static void raise_io(struct tracked_process *process, const struct io_counts *reading,
+                     bool has_calls)
 {
+    struct io_counts *counts = &process->io;
+    process->has_io |= has_calls;
     for (int direction = 0; direction < IO_DIRECTIONS; direction++) {
         raise_count(&counts->call_bytes[direction], reading->call_bytes[direction]);
         raise_count(&counts->calls[direction], reading->calls[direction]);
         raise_count(&counts->storage_bytes[direction], reading->storage_bytes[direction]);
+        if (has_calls)
+            raise_count(&process->storage_at_calls[direction], reading->storage_bytes[direction]);
     }
 }
 
@@ -72,14 +77,12 @@ void process_read_io(struct tracked_process *process)
     if (task_file_read(&process->io_file, (int)process->row.pid, 0, "io", text, sizeof(text)) < 0 ||
         !io_counts_parse(text, &reading))
         return;
-    raise_io(&process->io, &reading);
-    process->has_io = true;
+    raise_io(process, &reading, true);
 }
 
 void process_take_last_usage(struct tracked_process *process, const struct message_head *end)
 {
-    raise_io(&process->io, &end->end.io);
-    process->has_io |= end->end.io.calls[IO_READ] > 0;
+    raise_io(process, &end->end.io, end->end.io.calls[IO_READ] > 0);
     int64_t peak_bytes = MIN(end->end.own_peak_bytes, LARGEST_COUNT);
     if (peak_bytes <= 0)
         return;

@@ -37,10 +37,10 @@ int64_t bypass_unexplained_bytes(const struct io_facts *facts, enum io_direction
 }
 
 /* Less the half-empty page at the end of each file that the probe saw. */
-static int64_t unexplained_storage_bytes(const int64_t *fact)
+static int64_t unexplained_storage_bytes(const int64_t *fact, enum io_fact storage)
 {
     int64_t files = MIN(fact[PROBED_LOOKUPS], fact[PROBED_FILE_CALLS]);
-    return surplus(fact[STORAGE_BYTES], fact[PROBED_STORAGE_BYTES] + files * 4 * KIB);
+    return surplus(fact[storage], fact[PROBED_STORAGE_BYTES] + files * 4 * KIB);
 }
 
 /* Of the unexplained calls, the bytes that storage or an open file bears out. */
@@ -48,7 +48,7 @@ static int64_t proven_call_bytes(const struct io_facts *facts, enum io_direction
 {
     const int64_t *fact = facts->of[direction];
     return MIN(bypass_unexplained_bytes(facts, direction),
-               MAX(unexplained_storage_bytes(fact), fact[SHOWN_FILE_BYTES]));
+               MAX(unexplained_storage_bytes(fact, STORAGE_AT_CALLS), fact[SHOWN_FILE_BYTES]));
 }
 
 /* Nothing bears out a read from the page cache. But what is read from one of the job's own pipes
@@ -57,7 +57,10 @@ static int64_t likely_read_bytes(const struct io_facts *facts, int64_t written_b
 {
     const int64_t *reads = facts->of[IO_READ];
     const int64_t *writes = facts->of[IO_WRITE];
-    int64_t piped = surplus(writes[CALL_BYTES], writes[PROBED_FILE_BYTES] + written_bytes);
+    /* The probe may have counted writes that came after the calls were last read. */
+    int64_t call_bytes =
+        writes[CALL_BYTES] + surplus(writes[STORAGE_BYTES], writes[STORAGE_AT_CALLS]);
+    int64_t piped = surplus(call_bytes, writes[PROBED_FILE_BYTES] + written_bytes);
     piped = surplus(piped, reads[PROBED_BYTES] - reads[PROBED_FILE_BYTES]);
     int64_t bytes =
         surplus(bypass_unexplained_bytes(facts, IO_READ), MAX(piped, reads[SUSPECT_BYTES]));
@@ -80,7 +83,7 @@ static void add_calls(const struct io_facts *facts, enum io_direction direction,
 /* What storage got beyond all calls is from mmap, AIO or io_uring, or else from rounding. */
 static void add_storage(const int64_t *fact, const struct excess *excess, int64_t *result)
 {
-    int64_t rest = surplus(unexplained_storage_bytes(fact), result[BYPASS_BYTES]);
+    int64_t rest = surplus(unexplained_storage_bytes(fact, STORAGE_BYTES), result[BYPASS_BYTES]);
     int64_t mapped = MIN(rest, fact[PROBED_MAPPED_BYTES] + fact[SHOWN_MAPPED_BYTES]);
     mapped = mapped >= LEAST_BYTES ? mapped : 0;
     rest -= mapped;

@@ -15,6 +15,9 @@ enum io_fact {
     CALL_BYTES,
     CALLS,
     STORAGE_BYTES,
+    /* STORAGE_BYTES as it was when the calls were last read. A process that ends reports its
+     * storage but not its calls, and what is new there says nothing about earlier calls. */
+    STORAGE_AT_CALLS,
 
     /* From the probe. */
     PROBED_BYTES, /* of any descriptor */

@@ -192,6 +192,7 @@ static void take_kernel_counts(struct account *account)
         fact[CALL_BYTES] = MAX(fact[CALL_BYTES], process->io.call_bytes[direction]);
         fact[CALLS] = MAX(fact[CALLS], process->io.calls[direction]);
         fact[STORAGE_BYTES] = MAX(fact[STORAGE_BYTES], process->io.storage_bytes[direction]);
+        fact[STORAGE_AT_CALLS] = MAX(fact[STORAGE_AT_CALLS], process->storage_at_calls[direction]);
     }
     if (process->predates && process->has_io && !account->has_baseline) {
         account->has_baseline = true;
@@ -246,10 +247,21 @@ static void share_among_heirs(struct account *account, const struct io_results *
     double total = 0;
     vec_each (heir, &account->heirs)
         total += weight_of(*heir);
+    add_results(&account->own, change, 1);
     vec_each (heir, &account->heirs) {
-        double share = weight_of(*heir) / total;
-        add_results(&(*heir)->own, change, share);
-        add_results(&account->of_children, change, share);
+        struct io_results part = {0};
+        add_results(&part, change, weight_of(*heir) / total);
+        /* An heir cannot give back more than it has been booked. */
+        for (int direction = 0; direction < IO_DIRECTIONS; direction++) {
+            for (int result = 0; result < IO_RESULTS; result++) {
+                int64_t *own = &(*heir)->own.of[direction][result];
+                *own = MAX(0, *own);
+                part.of[direction][result] = MAX(part.of[direction][result], -*own);
+            }
+        }
+        add_results(&(*heir)->own, &part, 1);
+        add_results(&account->of_children, &part, 1);
+        add_results(&account->own, &part, -1);
     }
     account->heirs.count = 0;
 }
