@@ -10,6 +10,9 @@
 /* A thread that has run for less of its life is parked on the lock, and has no work to do. */
 #define PARKED_SHARE 0.002
 
+/* From this share of the system time, a lock's calls stand for the rest that no sample shows. */
+#define MAIN_KERNEL_SHARE 0.3
+
 /* A lock's own functions lie within this many frames of the wait. */
 enum { LOCK_FRAMES = 6 };
 
@@ -67,6 +70,25 @@ static const char *locking_library_function(const struct call_node *stack)
     return stack && !listed(function, MUTEXES " syscall pthread_* __pthread_*") ? function : NULL;
 }
 
+/* perf shows an ordinary user no sample from within the kernel, only some from the edges of calls.
+ * Returns the lock's part of the system time that is left over. */
+static double unsampled_kernel_seconds(const struct rule_input *input,
+                                       const struct finding *finding, const char *lock)
+{
+    double sampled = 0;
+    double in_lock = 0;
+    vec_each (process, &finding->processes) {
+        vec_each (timed, &node_time_of_process(input->time, *process)->samples) {
+            if (sample_use(timed->thread, timed->sample) != USE_KERNEL)
+                continue;
+            sampled += timed->seconds;
+            in_lock += same(contended_lock(timed), lock) ? timed->seconds : 0;
+        }
+    }
+    double all = finding_account(input, finding).seconds[USE_KERNEL];
+    return in_lock > MAIN_KERNEL_SHARE * all ? MAX(0, all - sampled) * in_lock / sampled : 0;
+}
+
 static void judge_lock(const struct rule_input *input, const struct sample_group *group)
 {
     struct pool *pool = input->pool;
@@ -74,20 +96,20 @@ static void judge_lock(const struct rule_input *input, const struct sample_group
     struct account account = finding_account(input, &finding);
     const struct sample *typical = group->site.sample ? group->site.sample->sample : NULL;
     bool is_file = same(group->key, "a file lock");
-    double share = group->seconds / account_total(&account);
-    double lost = is_file
-                      ? share
-                      : share_lost_to_waits(input, &finding, group->seconds - group->asleep_seconds,
-                                            group->asleep_seconds);
+    double seconds = group->seconds + unsampled_kernel_seconds(input, &finding, group->key);
+    double running_seconds = seconds - group->asleep_seconds;
+    double share = seconds / account_total(&account);
+    double lost =
+        is_file ? share
+                : share_lost_to_waits(input, &finding, running_seconds, group->asleep_seconds);
     if (lost < CONTENDED_SHARE || !finding_set_loss(input, &finding, lost))
         return;
     finding.summary = pool_printf(pool, "Waiting for %s takes %s of the time of %s", group->key,
                                   format_share(share).text, subjects_phrase(input, &finding));
     struct text spent = {0};
-    double running_seconds = group->seconds - group->asleep_seconds;
-    if (group->asleep_seconds > group->seconds / 100)
+    if (group->asleep_seconds > seconds / 100)
         text_printf(&spent, "slept for %s", format_duration(group->asleep_seconds).text);
-    if (running_seconds > group->seconds / 100)
+    if (running_seconds > seconds / 100)
         text_printf(&spent, "%sran for %s", spent.length ? " and " : "",
                     format_duration(running_seconds).text);
     finding_add_evidence(

@@ -94,6 +94,8 @@ static const char *advice_on(struct pool *pool, const char *call)
                "`close_range`.";
     if (listed(call, "read* write* pread* pwrite* send* recv* lseek*"))
         return "Move the data in fewer, larger calls: buffer it, and do not flush each record.";
+    if (listed(call, "lll_* futex* pthread_* sem_*"))
+        return "Its threads wake each other often. Give each its own data, or more work at a time.";
     return pool_printf(pool, "Call %s less often.", call);
 }
 
