@@ -69,3 +69,12 @@ def test_a_ticket_is_answered_and_cured(user, sources, request, case):
         request_line = sick_request and " ".join([sick_request, *fix.get("sbatch", [])])
         fixed = record(user, line_of(fix) if "command" in fix else case.sick, request_line)
         assert case.findings not in fixed.ids() and fixed.warnings() <= AMBIENT, json.dumps([fix, fixed["findings"]], indent=1)
+
+
+def test_a_mutex_is_charged_the_system_time_of_both_of_its_threads(user, sources):
+    case, = (case for case in cases.TICKETS if case.name == "one-mutex")
+    user.env.update(SOURCES=str(sources))
+    assert user.run("sh", "-c", case.prepare).returncode == 0
+    report = record(user, case.sick, None)
+    in_kernel = report.metric("cpu_system_seconds") / (2 * report["job"]["wall_seconds"])
+    assert report.finding("lock-contention")["lost_share"] > 0.75 * in_kernel
