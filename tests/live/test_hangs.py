@@ -76,7 +76,9 @@ def test_a_job_that_is_killed_while_it_sleeps_or_works_is_not_stuck(user, comman
 
 def test_a_wait_that_is_over_is_no_hang_even_if_the_work_after_it_is_not_sampled(user):
     report = user.record("timeout", "2.6", "stall", "pipe-then-work", "1.5", options=["--no-perf", "--no-preload"], status=TIMED_OUT)
-    assert report["stacks"]["source"] is None and report["waits"][0]["kind"] == "pipe" and report["stuck"] == []
+    # The child that feeds the pipe sleeps just as long, so either wait may be listed first.
+    assert {wait["kind"] for wait in report["waits"]} >= {"pipe", "sleep"}
+    assert report["stacks"]["source"] is None and report["stuck"] == []
 
 
 def test_a_step_that_crashes_is_named_though_its_script_goes_on(user, sampler):
