@@ -24,7 +24,8 @@ pageTest("a fix without a command has its options and its variables to copy, eac
   const lines = card.locator("p.change");
   assert.deepEqual([await copied(page, lines.first().getByRole("button")), await copied(page, lines.last().getByRole("button"))],
     ["-bind-to core", "export OMP_NUM_THREADS=1"]);
-  assert.deepEqual((await card.innerText()).match(/(Remove\s+)?(-bind-to|-env OMP_NUM_THREADS|OMP_NUM_THREADS=)\s?\S+/g),
+  const text = (await card.innerText()).replace(/\s+/g, " ");
+  assert.deepEqual(text.match(/(Remove )?(-bind-to |-env OMP_NUM_THREADS |OMP_NUM_THREADS=)\S+/g),
     ["Remove -bind-to user:0,2,2,4+6", "Remove -env OMP_NUM_THREADS 2", "-bind-to core", "OMP_NUM_THREADS=1"]);
 });
 
