@@ -238,9 +238,12 @@ void relay_signals(struct relay *relay)
     static struct batch batch;
     for (int stop = 0;;) {
         batch = (struct batch){.relay = relay};
-        if (stop)
+        if (stop) {
             ask_witnesses(&batch, true);
-        if (stop && !batch.count)
+            /* Stopping ourselves would discard a SIGCONT that the job has yet to get. */
+            take_own_signals(&batch);
+        }
+        if (stop && !batch.count && relay->family->job)
             stop_like_job(relay->family, stop);
         else if (stop)
             relay->stop_signal = stop;
