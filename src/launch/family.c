@@ -139,6 +139,11 @@ void family_update(struct family *family)
     /* After setsid or timeout, the caller expects a group of our pid, and the old one spares us. */
     if (!family->leads_group && getpgid(family->job) == family->job) {
         family->leads_group = true;
+        /* If a child of ours stayed behind, its exit could orphan the old group. The kernel would
+         * then hang that up, if one of its processes is stopped. */
+        pid_t parent = family->witnesses[AS_PARENT].pid;
+        if (parent)
+            setpgid(parent, parent);
         setpgid(0, 0);
         if (family->witnesses[IN_OUR_GROUP].pid)
             setpgid(family->witnesses[IN_OUR_GROUP].pid, getpid());

@@ -10,7 +10,7 @@
 #include "launch/witness.h"
 
 enum witness_place {
-    AS_PARENT, /* the job's, in the supervisor's first group */
+    AS_PARENT, /* the job's; gets a group of its own when the supervisor moves to a new one */
     IN_OUR_GROUP,
     IN_JOB_GROUP, /* only if the supervisor was started as a group's leader */
     WITNESS_PLACES

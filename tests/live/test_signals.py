@@ -108,6 +108,14 @@ def test_a_group_that_the_job_makes_for_itself_has_the_pid_that_the_caller_knows
     wait_until(lambda: has_ended(helper))
 
 
+def test_a_job_that_leaves_the_callers_group_does_not_hang_it_up(user, before):
+    """The kernel hangs up a group with a stopped process when the last member whose parent is in another group exits."""
+    script = 'sleep 600 >/dev/null 2>&1 & kill -STOP $!; "$@" timeout 20 sleep 0.5; echo $!'
+    with user.start("sh", "-c", script, "sh", *before, **PIPES, start_new_session=True) as caller:
+        stopped = caller.stdout.readline()
+        assert caller.wait(20) == 0 and state_of(int(stopped)) == "T"
+
+
 def members_of(group):
     return subprocess.run(["pgrep", "-g", str(group)], capture_output=True).stdout.split()
 
