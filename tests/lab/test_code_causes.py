@@ -94,6 +94,7 @@ HEALTHY = {
     "idle-pool": ("lock-contention", "./look_alikes idle-pool"),
     "parked-thread": ("lock-contention", "./look_alikes parked"),
     "own-mutexes": ("lock-contention", "./look_alikes own-mutexes"),
+    "long-calls-beside-a-mutex": ("lock-contention", "./look_alikes long-calls"),
     "touching-once": ("allocator-churn", "./look_alikes touch-once"),
     "logger": ("pipeline-stall", "sh -c './look_alikes | tee log'"),
     "cold-unoptimised-file": ("unoptimized-build", "./cold_main"),

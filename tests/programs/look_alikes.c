@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -52,6 +53,23 @@ static void *lock_own_mutex(void *unused)
     return unused;
 }
 
+/* A few long calls take the system time, which no sample shows. The mutex is contended now and
+ * then. */
+static void *draw_and_count(void *unused)
+{
+    static _Thread_local char numbers[1 << 20];
+    static long count;
+    while (has_time() && getrandom(numbers, sizeof(numbers), 0) > 0)
+        for (int i = 0; i < 5000; i++) {
+            for (volatile int step = 0; step < 400; step++)
+                continue;
+            pthread_mutex_lock(&gate);
+            count++;
+            pthread_mutex_unlock(&gate);
+        }
+    return unused;
+}
+
 int main(int argc, char **argv)
 {
     const char *kind = argc > 1 ? argv[1] : "";
@@ -66,6 +84,9 @@ int main(int argc, char **argv)
     } else if (!strcmp(kind, "own-mutexes")) {
         pthread_create(&thread, NULL, lock_own_mutex, NULL);
         lock_own_mutex(NULL);
+    } else if (!strcmp(kind, "long-calls")) {
+        pthread_create(&thread, NULL, draw_and_count, NULL);
+        draw_and_count(NULL);
     } else if (!strcmp(kind, "touch-once")) {
         volatile char *memory = malloc(TOUCHED_BYTES);
         for (size_t i = 0; memory && i < TOUCHED_BYTES; i += 4096)

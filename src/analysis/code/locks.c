@@ -10,8 +10,15 @@
 /* A thread that has run for less of its life is parked on the lock, and has no work to do. */
 #define PARKED_SHARE 0.002
 
-/* From this share of the system time, a lock's calls stand for the rest that no sample shows. */
-#define MAIN_KERNEL_SHARE 0.3
+/* perf shows an ordinary user no sample from within the kernel, only some from the edges of calls.
+ * A futex call takes about so many times as long as its edges. It is given more, up to the second
+ * figure, only as far as the threads also slept: else the time may be in a few long calls. */
+#define USUAL_CALL_PER_EDGE 25.0
+#define MOST_CALL_PER_EDGE 100.0
+enum { FEWEST_EDGE_SAMPLES = 2 };
+
+/* Ample for a minor fault with the clearing of its page. */
+#define AMPLE_FAULT_SECONDS 2e-6
 
 /* A lock's own functions lie within this many frames of the wait. */
 enum { LOCK_FRAMES = 6 };
@@ -23,6 +30,9 @@ enum { LOCK_FRAMES = 6 };
 #define MUTEXES                                                                                    \
     "pthread_mutex_* __pthread_mutex_* pthread_rwlock_* __lll_lock_w* __lll_unlock_wake* "         \
     "pthread_spin_lock mtx_lock mtx_unlock"
+
+/* glibc's, which run only when a mutex is contended and do little but call the kernel. */
+#define FUTEX_CALLERS "__lll_lock_w* __lll_unlock_wake*"
 
 static bool is_parked(const struct thread *thread)
 {
@@ -48,8 +58,9 @@ const char *contended_lock(const struct timed_sample *timed)
         return NULL;
     if (stack_find(sample->stack, OPENMP_LOCKS, LOCK_FRAMES))
         return "an OpenMP lock";
-    return sample->activity != ACTIVITY_RUNNING &&
-                   stack_find(sample->stack, MUTEXES, LOCK_FRAMES) &&
+    bool is_waiting =
+        sample->activity != ACTIVITY_RUNNING || stack_find(sample->stack, FUTEX_CALLERS, 1);
+    return is_waiting && stack_find(sample->stack, MUTEXES, LOCK_FRAMES) &&
                    !stack_find(sample->stack, "pthread_cond_* __pthread_cond_*", LOCK_FRAMES)
                ? "a mutex"
                : NULL;
@@ -70,23 +81,61 @@ static const char *locking_library_function(const struct call_node *stack)
     return stack && !listed(function, MUTEXES " syscall pthread_* __pthread_*") ? function : NULL;
 }
 
-/* perf shows an ordinary user no sample from within the kernel, only some from the edges of calls.
- * Returns the lock's part of the system time that is left over. */
-static double unsampled_kernel_seconds(const struct rule_input *input,
-                                       const struct finding *finding, const char *lock)
+static bool is_at_edge_of_call(const struct timed_sample *timed)
 {
-    double sampled = 0;
-    double in_lock = 0;
-    vec_each (process, &finding->processes) {
-        vec_each (timed, &node_time_of_process(input->time, *process)->samples) {
-            if (sample_use(timed->thread, timed->sample) != USE_KERNEL)
-                continue;
-            sampled += timed->seconds;
-            in_lock += same(contended_lock(timed), lock) ? timed->seconds : 0;
-        }
+    enum use use = sample_use(timed->thread, timed->sample);
+    return use == USE_KERNEL ||
+           (use == USE_COMPUTING && stack_find(timed->sample->stack, FUTEX_CALLERS, 1));
+}
+
+struct lock_time {
+    double running, asleep;
+};
+
+/* The system time and the brief sleeps that a process had in a lock's calls, beyond those that its
+ * samples stand for. */
+static struct lock_time unsampled_lock_time(const struct rule_input *input,
+                                            const struct process *process, const char *lock)
+{
+    const struct node_data *node = input->node;
+    const struct process_time *time = node_time_of_process(input->time, process);
+    size_t edges = 0;
+    size_t lock_edges = 0;
+    double edge_seconds = 0;
+    double counted_seconds = 0;
+    vec_each (timed, &time->samples) {
+        if (!is_at_edge_of_call(timed))
+            continue;
+        edges++;
+        if (!same(contended_lock(timed), lock))
+            continue;
+        lock_edges++;
+        edge_seconds += sample_seconds_within(timed->sample, node_span(node));
+        counted_seconds += timed->seconds;
     }
-    double all = finding_account(input, finding).seconds[USE_KERNEL];
-    return in_lock > MAIN_KERNEL_SHARE * all ? MAX(0, all - sampled) * in_lock / sampled : 0;
+    if (lock_edges < FEWEST_EDGE_SAMPLES)
+        return (struct lock_time){0};
+    double faults = (double)MAX(0, node_rise(node, process->series, PROCESS_MINOR_FAULTS));
+    double in_all_calls = time->account.seconds[USE_KERNEL] - faults * AMPLE_FAULT_SECONDS;
+    double left_over = in_all_calls * (double)lock_edges / (double)edges - counted_seconds;
+    /* Sleeps of microseconds are seldom sampled. They last about as long as their calls. */
+    double brief_sleeps = time->account.seconds[USE_UNKNOWN];
+    double most =
+        MIN(USUAL_CALL_PER_EDGE * edge_seconds + brief_sleeps, MOST_CALL_PER_EDGE * edge_seconds);
+    double more = node->facts.stacks_omit_kernel ? MAX(0, MIN(left_over, most)) : 0;
+    return (struct lock_time){more, MIN(brief_sleeps, counted_seconds + more)};
+}
+
+static struct lock_time lock_time_of(const struct rule_input *input,
+                                     const struct sample_group *group)
+{
+    struct lock_time time = {group->seconds - group->asleep_seconds, group->asleep_seconds};
+    vec_each (process, &group->processes) {
+        struct lock_time more = unsampled_lock_time(input, *process, group->key);
+        time.running += more.running;
+        time.asleep += more.asleep;
+    }
+    return time;
 }
 
 static void judge_lock(const struct rule_input *input, const struct sample_group *group)
@@ -96,22 +145,20 @@ static void judge_lock(const struct rule_input *input, const struct sample_group
     struct account account = finding_account(input, &finding);
     const struct sample *typical = group->site.sample ? group->site.sample->sample : NULL;
     bool is_file = same(group->key, "a file lock");
-    double seconds = group->seconds + unsampled_kernel_seconds(input, &finding, group->key);
-    double running_seconds = seconds - group->asleep_seconds;
+    struct lock_time time = lock_time_of(input, group);
+    double seconds = time.running + time.asleep;
     double share = seconds / account_total(&account);
-    double lost =
-        is_file ? share
-                : share_lost_to_waits(input, &finding, running_seconds, group->asleep_seconds);
+    double lost = is_file ? share : share_lost_to_waits(input, &finding, time.running, time.asleep);
     if (lost < CONTENDED_SHARE || !finding_set_loss(input, &finding, lost))
         return;
     finding.summary = pool_printf(pool, "Waiting for %s takes %s of the time of %s", group->key,
                                   format_share(share).text, subjects_phrase(input, &finding));
     struct text spent = {0};
-    if (group->asleep_seconds > seconds / 100)
-        text_printf(&spent, "slept for %s", format_duration(group->asleep_seconds).text);
-    if (running_seconds > seconds / 100)
+    if (time.asleep > seconds / 100)
+        text_printf(&spent, "slept for %s", format_duration(time.asleep).text);
+    if (time.running > seconds / 100)
         text_printf(&spent, "%sran for %s", spent.length ? " and " : "",
-                    format_duration(running_seconds).text);
+                    format_duration(time.running).text);
     finding_add_evidence(
         input, &finding, "Threads %s to get %s%s.", (char *)pool_take(pool, text_take(&spent)),
         typical && typical->path ? pool_printf(pool, "the lock on %s", typical->path) : "it",
