@@ -160,6 +160,11 @@ char *words_quote(const struct words *words)
     return text_take(&text);
 }
 
+char *words_quote_in(struct pool *pool, const struct words *words)
+{
+    return pool_take(pool, words_quote(words));
+}
+
 static int by_version(const void *a, const void *b)
 {
     return strverscmp(*(char *const *)a, *(char *const *)b);

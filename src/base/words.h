@@ -46,5 +46,6 @@ const char *words_lookup(const struct words *words, const char *name);
 /* Add `word` so that a shell reads it back as one word and a terminal shows it as text. */
 void text_add_quoted(struct text *text, const char *word);
 
-/* The words as a shell command, for the caller to free. */
+/* The words as a shell command, for the caller to free or in a pool. */
 char *words_quote(const struct words *words);
+char *words_quote_in(struct pool *pool, const struct words *words);

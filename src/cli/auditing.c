@@ -65,5 +65,5 @@ struct outcomes auditing_judge(const struct audit_request *request, const struct
 {
     struct pool *pool = request->pool;
     return audit_some(pool, settings, request->profile, cpus_parse(pool, request->cpus),
-                      request->ids->count ? pool_take(pool, words_quote(request->ids)) : "*");
+                      request->ids->count ? words_quote_in(pool, request->ids) : "*");
 }

@@ -135,7 +135,7 @@ static void print_plan(const struct session *session)
     printer_line(&out, 0, "Nothing was run. Without --dry-run, jobvet would:");
     printer_line(&out, 2, "1. Run this once to diagnose it, and again to time it:");
     printer_put(&out, BOLD, "     %s",
-                (char *)pool_take(out.pool, words_quote(search->trials.at[0]->launch.command)));
+                words_quote_in(out.pool, search->trials.at[0]->launch.command));
     printer_newline(&out);
     printer_line(&out, 2,
                  "2. Run each fix of its findings, the costliest first, and keep those that help.");

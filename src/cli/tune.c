@@ -40,7 +40,7 @@ static void print_optional(struct printer *out, const struct audit_request *requ
             words_add(ids, (*each)->check->id);
     if (ids->count)
         printer_line(out, 0, "Changed only if you name them, since they do not suit every job: %s.",
-                     (char *)pool_take(request->pool, words_quote(ids)));
+                     words_quote_in(request->pool, ids));
 }
 
 static int show_plan(struct printer *out, const struct audit_request *request)

@@ -49,7 +49,7 @@ static const char *agent_script(struct pool *pool, const char *jobvet, const cha
         "exec -a \"$1\" \"$(PATH=${OMPI_exec_path:+$OMPI_exec_path:}$PATH:. type -P \"$1\" || echo "
         "\"$1\")\" \"${@:2}\"",
         quoted(pool, jobvet), quoted(pool, names.nodename), version,
-        (char *)pool_take(pool, words_quote(site_agent)));
+        words_quote_in(pool, site_agent));
 }
 
 /* Open MPI splits the agent at blanks, and on the way to other nodes it passes through login shells

@@ -15,17 +15,14 @@ struct command_snapshot {
     struct words *program;
 };
 
-static const char *quoted(struct pool *pool, const struct words *words)
-{
-    return pool_take(pool, words_quote(words));
-}
-
 static void add_options(struct pool *pool, struct command_snapshot *snapshot,
                         const struct invocation *call)
 {
     vec_each (option, &call->options)
-        *pool_add(pool, &snapshot->parts) = (struct part){
-            .identity = option->words, .owner = call->head, .text = quoted(pool, option->words)};
+        *pool_add(pool, &snapshot->parts) =
+            (struct part){.identity = option->words,
+                          .owner = call->head,
+                          .text = words_quote_in(pool, option->words)};
 }
 
 static void add_wrappers(struct pool *pool, struct command_snapshot *snapshot,
@@ -34,8 +31,9 @@ static void add_wrappers(struct pool *pool, struct command_snapshot *snapshot,
     vec_each (call, calls) {
         struct words *words = pool_words(pool);
         invocation_add_words(call, words);
-        *pool_add(pool, &snapshot->parts) = (struct part){
-            .identity = call->head, .text = quoted(pool, words), .in_front_of = in_front_of};
+        *pool_add(pool, &snapshot->parts) = (struct part){.identity = call->head,
+                                                          .text = words_quote_in(pool, words),
+                                                          .in_front_of = in_front_of};
         add_options(pool, snapshot, call);
     }
 }
@@ -76,7 +74,7 @@ static bool is_put_back(const struct launch_command *command, const struct part 
     struct pool *pool = command->pool;
     if (old->owner != command->start.head)
         return has_text(now, old->text);
-    return strstr(pool_printf(pool, " %s ", quoted(pool, command->added)),
+    return strstr(pool_printf(pool, " %s ", words_quote_in(pool, command->added)),
                   pool_printf(pool, " %s ", old->text)) != NULL;
 }
 

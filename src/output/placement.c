@@ -120,7 +120,7 @@ static void print_process(struct printer *out, const json_t *process)
         printer_line(out, ROLE_AT, "and %zu more", more);
     if (idle)
         printer_line(out, ROLE_AT, "%zu idle thread%s set aside (%s)", idle, plural((int64_t)idle),
-                     (char *)pool_take(out->pool, words_quote(idle_labels)));
+                     words_quote_in(out->pool, idle_labels));
 }
 
 static void print_processes(struct printer *out, const json_t *node)

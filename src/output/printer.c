@@ -142,7 +142,7 @@ const char *printer_command(struct printer *out, const json_t *words)
 {
     struct words *list = pool_words(out->pool);
     json_to_words(words, list);
-    return pool_take(out->pool, words_quote(list));
+    return words_quote_in(out->pool, list);
 }
 
 int print_json(FILE *stream, const json_t *document)

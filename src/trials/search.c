@@ -132,7 +132,7 @@ static const struct words *env_on_top(struct pool *pool, const struct words *bas
 
 static bool are_equal(struct pool *pool, const struct words *a, const struct words *b)
 {
-    return same(pool_take(pool, words_quote(a)), pool_take(pool, words_quote(b)));
+    return same(words_quote_in(pool, a), words_quote_in(pool, b));
 }
 
 /* A new trial for the first of the candidates that has not had one; or NULL. */

@@ -16,10 +16,10 @@ static struct set_table launch_of(struct pool *pool, const struct analysis *run)
 {
     const struct overview *job = &run->overview;
     struct set_table table = {0};
-    const char *command = pool_take(pool, words_quote(job->command));
+    const char *command = words_quote_in(pool, job->command);
     set_table_add(pool, &table, "command", command);
     vec_each (words, &job->launch_lines) {
-        const char *line = pool_take(pool, words_quote(*words));
+        const char *line = words_quote_in(pool, *words);
         if (!same(line, command))
             set_table_add(pool, &table, "launch line", line);
     }

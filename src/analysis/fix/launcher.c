@@ -33,11 +33,10 @@ struct fix fix_add_launcher(const struct node_data *node, const struct launches 
     struct rule_input input = {.pool = pool, .launches = launches, .node = node};
     struct relaunch relaunch = relaunch_of(&input, process);
     const struct words *program = relaunch.line->program;
-    const char *front = pool_take(pool, words_quote(launcher));
+    const char *front = words_quote_in(pool, launcher);
     /* In front of a script, the launcher would also multiply the script's other commands. */
     if (!relaunch_is_runnable(&relaunch) ||
-        !same(pool_take(pool, words_quote(program)),
-              pool_take(pool, words_quote(&process->row->command))))
+        !same(words_quote_in(pool, program), words_quote_in(pool, &process->row->command)))
         return (struct fix){.text = pool_printf(pool, "Put `%s` in front of %s in your script.",
                                                 front, process->name)};
     words_add_all(launcher, relaunch.original->at);

@@ -137,11 +137,6 @@ void relaunch_confine(struct relaunch *relaunch, hwloc_const_bitmap_t cpus)
     command_confine(relaunch->line, cpus_list(relaunch->pool, cpus));
 }
 
-static const char *quoted(struct pool *pool, const struct words *words)
-{
-    return pool_take(pool, words_quote(words));
-}
-
 /* The line's changes to its environment, without those that change nothing. */
 static struct words *effective_env(const struct launch_command *line)
 {
@@ -165,11 +160,12 @@ static struct fix fix_in_words(const struct relaunch *relaunch, const char *text
     text_add(&advice, text);
     command_describe_changes(relaunch->line, relaunch->unedited, &advice);
     if (options->count)
-        text_printf(&advice, " Use %s %s.", relaunch->launcher->example, quoted(pool, options));
+        text_printf(&advice, " Use %s %s.", relaunch->launcher->example,
+                    words_quote_in(pool, options));
     if (set->count)
-        text_printf(&advice, " Set %s.", quoted(pool, set));
+        text_printf(&advice, " Set %s.", words_quote_in(pool, set));
     if (unset->count)
-        text_printf(&advice, " Unset %s.", quoted(pool, unset));
+        text_printf(&advice, " Unset %s.", words_quote_in(pool, unset));
     return (struct fix){
         .text = pool_take(pool, text_take(&advice)), .options = options, .env = env};
 }
@@ -192,7 +188,7 @@ struct fix relaunch_finish(const struct relaunch *relaunch, const char *text)
         return fix_in_words(relaunch, text);
     name_program_for_wrapper(relaunch);
     const struct words *command = command_words(line);
-    if (same(quoted(pool, command), quoted(pool, relaunch->original)) &&
+    if (same(words_quote_in(pool, command), words_quote_in(pool, relaunch->original)) &&
         !effective_env(line)->count)
         return fix_in_words(relaunch, text);
 

@@ -63,8 +63,7 @@ static struct fix fix_queue(const struct rule_input *input, const struct step_qu
     slurm_add_step_share(options, env, queue->step_bytes, queue->takes_all_cpus);
     struct fix fix = {
         .text = pool_printf(input->pool, "Give each step only its share: add `%s` to each %s line.",
-                            (char *)pool_take(input->pool, words_quote(options)),
-                            launcher_srun.example),
+                            words_quote_in(input->pool, options), launcher_srun.example),
         .options = options};
     if (can_repeat(input->launches)) {
         fix.text = pool_printf(input->pool, "%s Or set the same for all of them.", fix.text);

@@ -66,7 +66,7 @@ struct overview overview_of(struct pool *pool, const struct summary *job,
                                   suggestion_of(pool, job, launches).resources);
     struct text_set seen = {0};
     vec_each (line, &launches->lines)
-        if (text_set_add(pool, &seen, pool_take(pool, words_quote(line->command))))
+        if (text_set_add(pool, &seen, words_quote_in(pool, line->command)))
             *pool_add(pool, &overview.launch_lines) = line->command;
     return overview;
 }

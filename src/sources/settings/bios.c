@@ -228,7 +228,7 @@ int settings_add_exports(struct settings *settings, const struct words *files, s
             error,
             "%s has no setting that jobvet knows. --bios takes Redfish's Bios "
             "resource of a Dell, HPE, Lenovo, Supermicro or NVIDIA server, or a Memory resource",
-            (char *)pool_take(pool, words_quote(files)));
+            words_quote_in(pool, files));
     vec_each (setting, &export.found->all)
         settings_put(settings, (*setting)->path, NULL, (*setting)->readings.at[0]->value, 0);
     pool_destroy(pool);

@@ -152,7 +152,7 @@ void read_pci(struct gatherer *gatherer, const char *address)
         return;
     if (!keep_captured(gatherer, route))
         keep_value(gatherer, route, NULL,
-                   pool_take(gatherer->scratch, words_quote(addresses_above(gatherer, directory))));
+                   words_quote_in(gatherer->scratch, addresses_above(gatherer, directory)));
     struct words *hops = pool_words(gatherer->scratch);
     words_add_split(hops, settings_value(gatherer->settings, route, -1), " ");
     words_each (hop, hops)
