@@ -31,6 +31,9 @@ enum cause cause_named(const char *name)
 /* A guest's first touch of a page faults in the hypervisor too. One such fault is allowed for. */
 #define HOST_FAULT_COST (40 * MICROSECOND)
 
+/* Where system time bears it out: each fault may clear a huge page, or fault in the hypervisor. */
+#define SLOW_FAULT_COST (200 * MICROSECOND)
+
 /* A slow disk's answer. */
 #define MAJOR_FAULT_COST (20 * MILLISECOND)
 
@@ -174,6 +177,8 @@ static void assign_remainder(struct breakdown *breakdown, const struct evidence 
 
 static int64_t cost_of_minor_faults(const struct evidence *evidence)
 {
+    if (evidence->flags & EVIDENCE_IN_KERNEL)
+        return times(evidence->minor_faults, SLOW_FAULT_COST);
     bool involves_host = evidence->flags & EVIDENCE_VIRTUAL && evidence->minor_faults > 0;
     return times(evidence->minor_faults, FAULT_COST) + (involves_host ? HOST_FAULT_COST : 0);
 }

@@ -62,6 +62,7 @@ enum evidence_flag {
     EVIDENCE_WAIT_SHARED = 4096, /* `run_queue_ns` is a share of a longer time's waiting */
     EVIDENCE_SHOOTDOWNS = 8192,  /* about then, the CPU's interrupts were mostly TLB shootdowns */
     EVIDENCE_PERIODIC = 16384,   /* in step with the number of calls */
+    EVIDENCE_IN_KERNEL = 32768,  /* mostly system time; known only of spans of a tick or more */
 };
 
 /* `jobvet noise` sleeps this long first, while the recorder sets up perf events whose cost would

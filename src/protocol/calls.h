@@ -84,9 +84,10 @@ enum outlier_flag {
     OUTLIER_UNDISTURBED = 4, /* it is known to have taken none */
     OUTLIER_FIRST = 8,       /* the site's first pass, which has nothing to be compared with */
     OUTLIER_MIGRATED = 16,
-    OUTLIER_POLLED = 32,   /* a gap in which the thread polled, and so may have been waiting */
-    OUTLIER_NESTED = 64,   /* a region whose time is also in another region or in MPI's gaps */
-    OUTLIER_OVERDUE = 128, /* long against its site; without this it only lost its CPU */
+    OUTLIER_POLLED = 32,     /* a gap in which the thread polled, and so may have been waiting */
+    OUTLIER_NESTED = 64,     /* a region whose time is also in another region or in MPI's gaps */
+    OUTLIER_OVERDUE = 128,   /* long against its site; without this it only lost its CPU */
+    OUTLIER_IN_KERNEL = 256, /* it was mostly system time */
 };
 
 struct outlier {

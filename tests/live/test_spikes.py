@@ -8,6 +8,7 @@ import pytest
 from support import ALL_MPIS, BIND_TO_CORE
 
 pytestmark = pytest.mark.usefixtures("two_cores")
+IN_KERNEL = 32768
 WAITING_CALL = {"allreduce": "MPI_Allreduce", "gather": "MPI_Gather", "recv": "MPI_Recv", "any": "MPI_Recv",
                 "wait": "MPI_Waitall", "persistent": "MPI_Waitall"}
 
@@ -34,6 +35,15 @@ def test_each_cause_is_found_on_the_other_rank(user, cause, options, tier):
         assert sum(part["ns"] for part in spike["parts"]) == spike["duration_ns"] - spike["usual_ns"]
     timed = cause in ("preempted", "blocked", "signal")
     assert any((spike["parts"][0]["cause"], spike["parts"][0]["evidence"]) == (cause, "measured" if timed else "inferred") for spike in right)
+
+
+def test_the_probe_tells_a_delay_in_the_kernel_from_one_in_the_program(user):
+    def in_kernel(cause):
+        path, = (user.directory / delayed(user, "openmpi", "allreduce", cause)[0].directory).glob("*.db")
+        query = f"SELECT count(*) FROM raw_outliers WHERE place = 'gap' AND number % 1000 = 0 AND flags & {IN_KERNEL}"
+        return int(user.run("sqlite3", "-readonly", path, query).stdout)
+
+    assert in_kernel("page-fault") > in_kernel("compute")
 
 
 @pytest.mark.parametrize("pattern", ["gather", "recv", "any", "wait", "persistent"])

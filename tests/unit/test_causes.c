@@ -85,6 +85,16 @@ TEST(a_small_event_does_not_explain_a_long_delay)
     expect(MS, tick, CAUSE_FIRST_CALL, false);
 }
 
+TEST(slow_faults_explain_a_span_only_if_it_was_system_time)
+{
+    struct evidence faults = {.flags = EVIDENCE_INTERRUPTED, .minor_faults = 500};
+    expect(30 * MS, faults, CAUSE_COMPUTE, false);
+    faults.flags |= EVIDENCE_IN_KERNEL;
+    expect(30 * MS, faults, CAUSE_PAGE_FAULT, false);
+    faults.minor_faults = 5;
+    expect(30 * MS, faults, CAUSE_COMPUTE, false);
+}
+
 TEST(time_spent_polling_or_without_evidence_is_not_called_compute)
 {
     expect(MS, (struct evidence){.flags = EVIDENCE_POLLED}, CAUSE_UNEXPLAINED, false);
@@ -102,6 +112,7 @@ int main(void)
         CASE(a_sleep_during_a_walk_of_the_page_tables_is_jobvets),
         CASE(short_stops_go_by_the_interrupt_flag),
         CASE(a_small_event_does_not_explain_a_long_delay),
+        CASE(slow_faults_explain_a_span_only_if_it_was_system_time),
         CASE(time_spent_polling_or_without_evidence_is_not_called_compute),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -133,6 +133,7 @@ void caller_read_counters(struct caller *caller)
     now->preemptions = (uint32_t)usage.ru_nivcsw;
     now->minor_faults = (uint32_t)usage.ru_minflt;
     now->major_faults = (uint32_t)usage.ru_majflt;
+    now->system_us = (uint32_t)(usage.ru_stime.tv_sec * 1000000 + usage.ru_stime.tv_usec);
     now->cpu = (int32_t)cpu;
 }
 

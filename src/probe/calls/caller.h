@@ -16,6 +16,7 @@ struct counters {
     uint32_t preemptions;
     uint32_t minor_faults;
     uint32_t major_faults;
+    uint32_t system_us;
     uint32_t interrupts;
     int32_t cpu; /* -1 before the first reading */
 };

@@ -20,8 +20,11 @@ enum {
     FOLLOWED_CALLS = 64,
     /* Passes in which the shortest so far stands for the usual time. */
     FIRST_PASSES = 4,
-    /* The most that a page fault costs. */
+    /* The most that a page fault costs: usually, and in a span that was mostly system time. */
     FAULT_US = 10,
+    SLOW_FAULT_US = 200,
+    /* The kernel counts system time in ticks, so less than this says nothing. */
+    LEAST_SYSTEM_US = 4000,
 };
 
 /* A call's time depends on other ranks, and varies more than the program's own work does. */
@@ -188,8 +191,11 @@ static bool log_outlier(struct caller *caller, enum entry_type type, struct site
 }
 
 static void fill_evidence(struct outlier *outlier, const struct counters *before,
-                          const struct counters *now)
+                          const struct counters *now, uint64_t microsecond)
 {
+    uint32_t system_us = now->system_us - before->system_us;
+    if (system_us >= LEAST_SYSTEM_US && system_us * microsecond >= outlier->ticks / 2)
+        outlier->flags |= OUTLIER_IN_KERNEL;
     outlier->flags |= OUTLIER_COUNTED | (now->cpu != before->cpu ? OUTLIER_MIGRATED : 0);
     outlier->off_cpu_ns =
         now->off_cpu_ns > before->off_cpu_ns ? now->off_cpu_ns - before->off_cpu_ns : 0;
@@ -265,10 +271,11 @@ static bool judge_by_pattern(const struct caller *caller, const struct long_span
 /* Regular sleeps, faults and signals stay spikes, since they have a cause that can be removed. */
 static bool is_own_work(const struct caller *caller, const struct outlier *outlier, uint64_t excess)
 {
+    uint64_t fault_us = outlier->flags & OUTLIER_IN_KERNEL ? SLOW_FAULT_US : FAULT_US;
     uint64_t us = (outlier->sleeps || outlier->preemptions
                        ? (uint64_t)outlier->off_cpu_ns / 1000 + SHORTEST_SLEEP_US
                        : 0) +
-                  (uint64_t)outlier->minor_faults * FAULT_US;
+                  outlier->minor_faults * fault_us;
     bool is_brief_interrupt =
         outlier->flags & OUTLIER_INTERRUPTED && excess < LARGE_EXCESS_US * caller->microsecond;
     return !is_brief_interrupt && us * caller->microsecond + outlier->signal_ticks < excess / 2;
@@ -316,7 +323,7 @@ bool caller_examine(struct caller *caller, struct span *span)
     uint64_t lost = 0;
     if (informative && (can_afford(caller, end) || large)) {
         lost = read_counters_and_pay(caller, span);
-        fill_evidence(&outlier, span->before, &caller->now);
+        fill_evidence(&outlier, span->before, &caller->now, us);
         if (!is_patterned)
             discount_the_usual(&outlier, baseline);
     }

@@ -245,6 +245,7 @@ static int64_t translate_flags(const struct spike_evidence *sources, const struc
         {OUTLIER_OVERDUE, EVIDENCE_OVERDUE},         {OUTLIER_FIRST, EVIDENCE_FIRST},
         {OUTLIER_INTERRUPTED, EVIDENCE_INTERRUPTED}, {OUTLIER_UNDISTURBED, EVIDENCE_UNDISTURBED},
         {OUTLIER_MIGRATED, EVIDENCE_MIGRATED},       {OUTLIER_POLLED, EVIDENCE_POLLED},
+        {OUTLIER_IN_KERNEL, EVIDENCE_IN_KERNEL},
     };
     int64_t flags = (entry->type == ENTRY_CALL ? EVIDENCE_IN_CALL : 0) |
                     (sources->virtual_machine ? EVIDENCE_VIRTUAL : 0) |
