@@ -11,6 +11,7 @@
 #include "base/sysroot.h"
 #include "base/units.h"
 #include "store/reader.h"
+#include "store/reading_vfs.h"
 #include "store/tables.h"
 
 enum { SNAPSHOT_ATTEMPTS = 50 };
@@ -74,7 +75,8 @@ bool store_is_open(const char *path)
 
 static int open_in_place(const char *path, sqlite3 **db)
 {
-    int code = sqlite3_open_v2(path, db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, "unix-none");
+    int code =
+        sqlite3_open_v2(path, db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, reading_vfs_name());
     if (code != SQLITE_OK)
         return code;
     /* Otherwise, with no locks to tell it of the writer, closing would delete a live log. */

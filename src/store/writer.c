@@ -128,13 +128,14 @@ struct store_writer *store_create(const char *directory, const char *stem, struc
     secrets_learn_variables(writer->secrets, environ);
     writer->masked_secrets = secrets_count(writer->secrets);
     /* Cluster file systems often lack locks and shared mappings. The order matters: without the
-     * exclusive mode first, SQLite silently stays with a rollback journal. */
+     * exclusive mode first, SQLite silently stays with a rollback journal. The first writes have no
+     * journal, because a reader would delete one that lies beside an empty file. */
     check(writer, sqlite3_open_v2(writer->path, &writer->db, SQLITE_OPEN_READWRITE, "unix-none"));
     char *settings = xasprintf(
-        "PRAGMA locking_mode=EXCLUSIVE; PRAGMA synchronous=OFF; PRAGMA application_id=%d; PRAGMA "
-        "user_version=%d;PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA "
-        "wal_autocheckpoint=100; PRAGMA temp_store=MEMORY; PRAGMA cache_size=-512; PRAGMA "
-        "secure_delete=ON; BEGIN",
+        "PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; "
+        "PRAGMA application_id=%d; PRAGMA user_version=%d; PRAGMA journal_mode=WAL; "
+        "PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=100; PRAGMA temp_store=MEMORY; "
+        "PRAGMA cache_size=-512; PRAGMA secure_delete=ON; BEGIN",
         APPLICATION_ID, FORMAT_VERSION);
     execute(writer, settings);
     free(settings);

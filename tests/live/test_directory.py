@@ -1,8 +1,11 @@
 """The job's directory is left alone, and a recording is found again wherever it lies."""
+import contextlib
 import os
 import pathlib
 import re
 import shutil
+import socket
+import sqlite3
 import subprocess
 import tempfile
 import time
@@ -108,6 +111,27 @@ def test_a_job_that_empties_its_directory_loses_no_recording(worker, options):
     assert report["job"]["complete"] and report.processes("burn") and report.processes("marks")
     assert latest(worker) == str(worker.directory / named_in(err))
     assert [path.suffix for path in pathlib.Path(latest(worker)).glob("[!.]*")] == [".db"]
+
+
+def test_a_reader_that_opens_the_file_while_it_is_empty_does_it_no_harm(user):
+    """SQLite deletes a journal that it finds beside an empty file."""
+    for number in range(12):
+        path = user.directory / f"r{number}" / f"{socket.gethostname().split('.')[0]}.0.db"
+        with user.start("jobvet", "run", "-q", "-o", path.parent, "--", "true", **PIPES) as job:
+            while job.poll() is None and not (path.exists() and path.stat().st_size):
+                with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro&vfs=unix-none", uri=True)) as db:
+                    db.execute("SELECT count(*) FROM sqlite_master")
+            assert job.communicate() == ("", "")
+        assert path.stat().st_size and user.report(path.parent)["job"]["complete"]
+
+
+def test_reading_a_file_without_its_log_creates_none(user):
+    """So it is for a moment while a recorder closes its file, which a log would make look open for ever."""
+    report = user.record("true")
+    path, = (user.directory / report.directory).glob("*.db")
+    path.chmod(0o600)
+    assert user.run("sqlite3", path, "PRAGMA journal_mode=WAL").stdout == "wal\n"
+    assert user.report(report.directory)["job"]["complete"] and list(path.parent.glob("[!.]*")) == [path]
 
 
 def test_a_job_may_empty_its_directory_at_once(worker):
