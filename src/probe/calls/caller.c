@@ -146,10 +146,13 @@ struct caller *caller_create(void)
         return NULL;
     struct message message = {.head.type = MESSAGE_CALL_LOG};
     struct caller *caller = trade_spare(NULL);
-    if (caller)
+    if (caller) {
         message.head.log.segment = caller->segment;
-    else
+    } else {
+        own_memory_begin_change();
         caller = new_caller(&message.head.log.segment);
+        own_memory_end_change();
+    }
     probe_send(&message);
     probe.must_be_read = probe.channel->head; /* The log goes with the last who has attached it. */
     channel_ring(probe.channel);

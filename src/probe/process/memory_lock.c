@@ -10,6 +10,8 @@
 #include "probe/core/symbols.h"
 #include "probe/core/unnoticed.h"
 
+enum { MOST_ATTEMPTS = 5 };
+
 /* From the linker. */
 extern const char image_start[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
 extern const char image_end[] __asm__("_end") __attribute__((visibility("hidden")));
@@ -91,9 +93,19 @@ static int probe_mlockall(int flags)
     if (!probe.settings_text || probe.has_withdrawn || (result != 0 && errno != ENOMEM))
         return result;
     note_image_and_channel();
-    for (const struct own_memory *own = own_memory_list(); own; own = own->next)
-        raw(SYS_munlock, own->start, own->end - own->start);
-    if (result == 0 || !run_unnoticed(lock_each_mapping, &flags))
+    bool is_locked = false;
+    /* Another thread may be adding memory of the probe's, as one that has just been created does.
+     */
+    unsigned changes = own_memory_await_changes();
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        for (const struct own_memory *own = own_memory_list(); own; own = own->next)
+            raw(SYS_munlock, own->start, own->end - own->start);
+        is_locked = result == 0 || run_unnoticed(lock_each_mapping, &flags);
+        unsigned before = changes;
+        if ((changes = own_memory_await_changes()) == before)
+            break;
+    }
+    if (result == 0 || !is_locked)
         return result;
     errno = saved_errno;
     return flags & MCL_FUTURE ? real(flags & ~MCL_CURRENT) : 0;

@@ -19,12 +19,14 @@ static struct sample_area *attach_area(void)
     int segment = probe.channel->sample_segment;
     if (shared_area || segment < 0)
         return shared_area;
+    own_memory_begin_change();
     struct sample_area *area = shared_memory_attach(segment, sizeof(*area), &creator);
     struct sample_area *none = NULL;
     if (area && atomic_compare_exchange_strong(&shared_area, &none, area))
         own_memory_add(&entry, area, sizeof(*area));
     else if (area)
         raw(SYS_munmap, area, sizeof(*area));
+    own_memory_end_change();
     return shared_area;
 }
 

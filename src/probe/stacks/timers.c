@@ -128,11 +128,8 @@ static bool use_own_stack(const struct sampled_thread *thread)
     return raw(SYS_sigaltstack, &stack, NULL) == 0;
 }
 
-static struct sampled_thread *take_thread(void)
+static struct sampled_thread *new_thread(void)
 {
-    for (struct sampled_thread *thread = all_threads; thread; thread = thread->next)
-        if (!thread->is_taken && !atomic_exchange(&thread->is_taken, true))
-            return thread;
     long start = raw(SYS_mmap, NULL, SIGNAL_STACK_BYTES, PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (raw_failed(start))
@@ -144,6 +141,17 @@ static struct sampled_thread *take_thread(void)
     thread->next = all_threads;
     while (!atomic_compare_exchange_weak(&all_threads, &thread->next, thread))
         continue;
+    return thread;
+}
+
+static struct sampled_thread *take_thread(void)
+{
+    for (struct sampled_thread *thread = all_threads; thread; thread = thread->next)
+        if (!thread->is_taken && !atomic_exchange(&thread->is_taken, true))
+            return thread;
+    own_memory_begin_change();
+    struct sampled_thread *thread = new_thread();
+    own_memory_end_change();
     return thread;
 }
 
