@@ -136,7 +136,7 @@ def test_both_forms_give_one_recording_with_ranks_and_one_summary(user, mpi, for
     assert sorted(process["rank"] for process in report.processes(job[0])) == [0, 1]
     assert report["job"]["complete"] and report["job"]["exit_status"] == 0
     assert [snapshot["name"] for snapshot in report.rank(1)["snapshots"]] == ["load", "main", "mpi-init", "mpi-finalize", "exit"]
-    assert {thread["role"] for thread in report.rank(0)["threads"] if not thread["active"]} == (set() if mpi == "intelmpi" else {"mpi-helper"})
+    assert {thread["role"] for thread in report.rank(0)["threads"]} == ({"main"} if mpi == "intelmpi" else {"main", "mpi-helper"})
 
 
 @pytest.mark.parametrize("mpi", ALL_MPIS)
