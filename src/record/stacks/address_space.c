@@ -64,7 +64,8 @@ void address_space_changed(struct address_space *space)
 /* What it had stays if the process has gone, for the sake of its last samples. */
 static void read_mappings(struct address_space *space)
 {
-    int64_t start_ns = monotonic_ns();
+    /* Not the wall clock: being preempted here would put off the next reading for seconds. */
+    int64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     mapping_list mappings = {0};
     char *text = sysroot_read(&live_system, "/proc/%d/maps", space->pid);
     mappings_parse(text, &mappings);
@@ -77,7 +78,8 @@ static void read_mappings(struct address_space *space)
                 .end = mapping->start + (uint64_t)mapping->bytes,
                 .offset = mapping->offset,
                 .path = xstrdup(*mapping->path ? mapping->path : "[generated code]")};
-    space->may_read_ns = start_ns + READING_PART * (monotonic_ns() - start_ns);
+    space->may_read_ns =
+        monotonic_ns() + READING_PART * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
     space->has_changed = false;
     if (mappings.count && !space->python && !space->python_failure) {
         struct error why_not = {""};

@@ -11,6 +11,9 @@
 /* A slot that has been written to for this long belongs to a thread that was killed. */
 #define ABANDONED_NS (5 * SECOND)
 
+/* A new process may be found, and have run this long, before its probe's first message is read. */
+#define ANNOUNCING_NS (100 * MILLISECOND)
+
 struct timer_sampler {
     struct channel *channel;
     hwloc_const_bitmap_t isolated;
@@ -57,7 +60,9 @@ static const char *want(void *state, const struct tracked_thread *thread, bool w
         *waking = wakes ? (int32_t)process->pid : 0;
     if (cpus_have(sampler->isolated, thread->values[THREAD_CPU]))
         return "it runs on isolated CPUs";
-    return same(process->watched, "probe") || !process->executable
+    bool may_yet_announce =
+        same(process->watched, "outside") && thread->values[THREAD_RUN_NS] < ANNOUNCING_NS;
+    return same(process->watched, "probe") || !process->executable || may_yet_announce
                ? NULL
                : "without perf that takes the probe";
 }

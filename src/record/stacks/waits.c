@@ -99,6 +99,10 @@ static void read_wait(struct round *round, const struct tracked_thread *thread)
     thread_log_add(&followed->log, &stacks->output, &seen, &frames);
     followed->is_current = true;
     followed->current_until_ns = !blocked.pipe ? INT64_MAX : end ? end->due_ns : 0;
+    /* Its library may be newer than the list of mappings, so try again, ever more rarely. */
+    if (blocked.pc && !frames.count)
+        followed->current_until_ns =
+            MIN(followed->current_until_ns, 2 * round->time_ns - followed->ran_by_ns);
     free(blocked.path);
 }
 
