@@ -100,7 +100,7 @@ static int measure(struct pool *pool, struct launch_request *request, bool json)
     if (!keeps)
         remove_recording(request->directory);
     if (WIFSIGNALED(result.status))
-        end_like(result.status);
+        end_like(result.job, result.status);
     sigprocmask(SIG_SETMASK, &signals, NULL);
     if (report)
         return show(report, json);

@@ -179,7 +179,7 @@ static int run(const struct command *command, int argc, char **argv)
     ending.most_steps = result.may_hold_other_steps ? LATEST_STEPS : 0;
     if (result.directory && !request.quiet)
         summarise(result.directory, &ending);
-    end_like(result.status);
+    end_like(result.job, result.status);
 }
 
 const struct command command_run = {

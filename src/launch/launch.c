@@ -206,7 +206,8 @@ static int record(const struct launch_request *request, const struct plan *plan,
                                         .stop_watch_ns = request->own_workload ? 0
                                                          : plan->is_rank       ? RANK_STOP_WATCH_NS
                                                                                : STOP_WATCH_NS,
-                                        .cannot_run = request->cannot_run});
+                                        .cannot_run = request->cannot_run},
+                  &result->job);
     if (result->status < 0)
         return error_set(error, "cannot start the processes that watch the job: %s",
                          strerror(-result->status));

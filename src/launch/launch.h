@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -24,6 +25,7 @@ struct launch_request {
 };
 
 struct launch_result {
+    pid_t job;       /* the command's pid */
     int status;      /* as wait() gives it */
     char *directory; /* set if this process is the one to report on the recording */
     bool may_hold_other_steps;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "launch/orphan_guard.h"
 #include "launch/relay.h"
 #include "protocol/describe.h"
 #include "record/descriptors.h"
@@ -158,7 +159,7 @@ static int await_job(struct supervisor_state *supervisor, int signals)
     }
 }
 
-int supervise(const struct supervision *supervision)
+int supervise(const struct supervision *supervision, pid_t *job)
 {
     int signals = open_pending_signals();
     if (signals < 0)
@@ -178,7 +179,7 @@ int supervise(const struct supervision *supervision)
         restore_signals(&supervisor);
     } else {
         struct task_stat stat = {0};
-        supervisor.job = supervisor.family.job;
+        *job = supervisor.job = supervisor.family.job;
         task_stat_read(supervisor.job, &stat);
         supervisor.job_start_ticks = stat.start_ticks;
         supervisor.script = termination_watch_script();
@@ -191,8 +192,9 @@ int supervise(const struct supervision *supervision)
     return result;
 }
 
-void end_like(int status)
+void end_like(pid_t job, int status)
 {
+    orphan_guard_start(job);
     if (WIFSIGNALED(status)) {
         prctl(PR_SET_DUMPABLE, 0); /* Our core file would replace the job's. */
         raise_by_default(WTERMSIG(status));

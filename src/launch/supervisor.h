@@ -20,12 +20,12 @@ struct supervision {
 
 /* Returns the job's status as wait() gives it, or -errno if it cannot be started so. Signals are
  * passed on, stops are mirrored, and orphans are reaped and reported. All signals are blocked
- * afterwards.
+ * afterwards. `*job` gets the job's pid.
  */
-int supervise(const struct supervision *supervision);
+int supervise(const struct supervision *supervision, pid_t *job);
 
 /* Tell the recorder that this process, which is about to exec `command`, is a root. */
 void announce_root(struct channel *channel, char *const *command, int supervisor, bool owns_job);
 
-/* End this process as the job ended. */
-__attribute__((noreturn)) void end_like(int status);
+/* End this process as the job with this pid ended. */
+__attribute__((noreturn)) void end_like(pid_t job, int status);

@@ -116,6 +116,17 @@ def test_a_job_that_leaves_the_callers_group_does_not_hang_it_up(user, before):
         assert caller.wait(20) == 0 and state_of(int(stopped)) == "T"
 
 
+@pytest.mark.parametrize("ending, status", [("exit 3", 3), ("kill -TERM $$", -signal.SIGTERM)])
+def test_a_session_leaders_end_does_not_hang_up_its_stopped_process(user, before, ending, status):
+    job, _, helper = start_with_helper(user, before, "session-leader", f"read line; {ending}")
+    wait_until(lambda: processes_of(user).get(helper) == "sleep")
+    os.kill(helper, signal.SIGSTOP)
+    wait_until(lambda: state_of(helper) == "T")
+    job.communicate("\n", timeout=20)
+    wait_until(lambda: set(processes_of(user)) <= {helper})
+    assert (job.returncode, state_of(helper)) == (status, "T")
+
+
 def members_of(group):
     return subprocess.run(["pgrep", "-g", str(group)], capture_output=True).stdout.split()
 
