@@ -46,11 +46,17 @@ def test_a_mutex_gets_the_system_time_and_the_brief_sleeps_however_few_its_sampl
 
 
 @pytest.mark.parametrize("run, edges, faults, finding", [
-    (1, 4, 0, "high-system-time"), (0.75, 5, 1500000, "allocator-churn"), (0.75, 0, 0, "high-system-time")],
-    ids=["never-asleep", "page-faults", "never-contended"])
+    (1, 4, 0, "high-system-time"), (1, 30, 0, "high-system-time"), (0.75, 5, 1500000, "allocator-churn"), (0.75, 0, 0, "high-system-time")],
+    ids=["never-asleep", "often-contended-but-never-asleep", "page-faults", "never-contended"])
 def test_a_mutex_does_not_get_system_time_that_may_have_another_cause(user, run, edges, faults, finding):
     ids = HalfInKernel(user, run, "__lll_lock_wait", edges, faults).report().ids()
     assert "lock-contention" not in ids and finding in ids
+
+
+def test_quick_futex_calls_leave_the_rest_of_the_system_time_to_the_kernel(user):
+    shares = {hotspot["function"]: hotspot["self_share"] for hotspot in HalfInKernel(user, 1, "__lll_lock_wait", 30).report()["hotspots"]}
+    edges = 30 * PERIOD / (SECONDS * SECOND)
+    assert (shares["__lll_lock_wait"], shares["[kernel]"]) == pytest.approx((4 * edges, 0.5 - 3 * edges), abs=0.01)
 
 
 def test_threads_that_wake_each_other_are_not_told_to_call_the_c_library_less(user):

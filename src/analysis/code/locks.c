@@ -11,10 +11,8 @@
 #define PARKED_SHARE 0.002
 
 /* perf shows an ordinary user no sample from within the kernel, only some from the edges of calls.
- * A futex call takes about so many times as long as its edges. It is given more, up to the second
- * figure, only as far as the threads also slept: else the time may be in a few long calls. */
-#define USUAL_CALL_PER_EDGE 25.0
-#define MOST_CALL_PER_EDGE 100.0
+ * A thread may have too few of those for the account to go by, so a process's are taken together.
+ */
 enum { FEWEST_EDGE_SAMPLES = 2 };
 
 /* Ample for a minor fault with the clearing of its page. */
@@ -31,8 +29,10 @@ enum { LOCK_FRAMES = 6 };
     "pthread_mutex_* __pthread_mutex_* pthread_rwlock_* __lll_lock_w* __lll_unlock_wake* "         \
     "pthread_spin_lock mtx_lock mtx_unlock"
 
-/* glibc's, which run only when a mutex is contended and do little but call the kernel. */
-#define FUTEX_CALLERS "__lll_lock_w* __lll_unlock_wake*"
+static bool calls_futex(const struct sample *sample)
+{
+    return sample->stack && sample->stack->calls_futex;
+}
 
 static bool is_parked(const struct thread *thread)
 {
@@ -58,8 +58,7 @@ const char *contended_lock(const struct timed_sample *timed)
         return NULL;
     if (stack_find(sample->stack, OPENMP_LOCKS, LOCK_FRAMES))
         return "an OpenMP lock";
-    bool is_waiting =
-        sample->activity != ACTIVITY_RUNNING || stack_find(sample->stack, FUTEX_CALLERS, 1);
+    bool is_waiting = sample->activity != ACTIVITY_RUNNING || calls_futex(sample);
     return is_waiting && stack_find(sample->stack, MUTEXES, LOCK_FRAMES) &&
                    !stack_find(sample->stack, "pthread_cond_* __pthread_cond_*", LOCK_FRAMES)
                ? "a mutex"
@@ -84,8 +83,7 @@ static const char *locking_library_function(const struct call_node *stack)
 static bool is_at_edge_of_call(const struct timed_sample *timed)
 {
     enum use use = sample_use(timed->thread, timed->sample);
-    return use == USE_KERNEL ||
-           (use == USE_COMPUTING && stack_find(timed->sample->stack, FUTEX_CALLERS, 1));
+    return use == USE_KERNEL || (use == USE_COMPUTING && calls_futex(timed->sample));
 }
 
 struct lock_time {
@@ -120,8 +118,8 @@ static struct lock_time unsampled_lock_time(const struct rule_input *input,
     double left_over = in_all_calls * (double)lock_edges / (double)edges - counted_seconds;
     /* Sleeps of microseconds are seldom sampled. They last about as long as their calls. */
     double brief_sleeps = time->account.seconds[USE_UNKNOWN];
-    double most =
-        MIN(USUAL_CALL_PER_EDGE * edge_seconds + brief_sleeps, MOST_CALL_PER_EDGE * edge_seconds);
+    double asleep = brief_sleeps + time->account.seconds[USE_BLOCKED];
+    double most = edge_seconds + most_futex_seconds(edge_seconds, asleep) - counted_seconds;
     double more = node->facts.stacks_omit_kernel ? MAX(0, MIN(left_over, most)) : 0;
     return (struct lock_time){more, MIN(brief_sleeps, counted_seconds + more)};
 }

@@ -72,6 +72,9 @@ const struct code_frame *call_tree_frame(struct call_tree *tree, const struct co
     return own;
 }
 
+/* glibc's, which run only when a mutex is contended and do little but call the kernel. */
+#define FUTEX_CALLERS "__lll_lock_w* __lll_unlock_wake*"
+
 /* By the names that compilers give to the body of a parallel region. */
 static bool is_region(const char *function)
 {
@@ -93,6 +96,8 @@ static void classify(struct call_node *node)
     node->is_spinning = node->is_in_openmp || (owner == CODE_BLAS && starts_thread) ||
                         ((owner == CODE_SYSTEM || owner == CODE_BLAS) &&
                          listed(node->frame->function, SPINNING_FUNCTIONS));
+    node->calls_futex = listed(node->frame->function, FUTEX_CALLERS) ||
+                        (node->frame->is_inlined && caller && caller->calls_futex);
 }
 
 struct call_node *call_tree_child(struct call_tree *tree, const struct call_node *caller,

@@ -37,6 +37,7 @@ struct call_node {
     bool is_in_openmp; /* in the runtime's own code, and not in a region that it runs */
     bool is_in_region; /* in a parallel region, or in the runtime */
     bool is_spinning;
+    bool calls_futex;                    /* for a contended mutex */
     double cpu_seconds, blocked_seconds; /* with this as the innermost frame */
 };
 

@@ -9,6 +9,13 @@
 #define TELLING_SYSTEM_CALLS 0.03
 enum { FEWEST_SYSTEM_CALLS = 3 };
 
+/* A futex call that wakes nobody and does not sleep takes a few times as long as its edges. The
+ * others take up to twice as long as the sleeps, which are too brief to be sampled. System time
+ * beyond that is in other calls, which are too few and too long to be sampled. */
+#define QUICK_FUTEX_PER_EDGE 3.0
+#define SLOW_FUTEX_PER_EDGE 100.0
+#define FUTEX_PER_SLEEP 2.0
+
 /* Time that a hypervisor steals looks like sleep. So sampled waits explain only so many times their
  * own length, and what may have fallen between two samples. */
 #define MOST_STRETCH 2.0
@@ -26,7 +33,7 @@ struct thread_times {
 
 /* The seconds of a thread's samples within a span. */
 struct sample_sums {
-    struct account plain, system_calls, waits;
+    struct account plain, futex_calls, other_calls, waits;
     int system_call_count;
 };
 
@@ -122,6 +129,22 @@ enum use sample_use(const struct thread *thread, const struct sample *sample)
     return sample->activity == ACTIVITY_SYSTEM_CALL ? USE_KERNEL : USE_COMPUTING;
 }
 
+double most_futex_seconds(double edge_seconds, double asleep_seconds)
+{
+    return MIN(QUICK_FUTEX_PER_EDGE * edge_seconds + FUTEX_PER_SLEEP * asleep_seconds,
+               SLOW_FUTEX_PER_EDGE * edge_seconds);
+}
+
+static bool is_futex_call(const struct sample *sample)
+{
+    return sample->activity == ACTIVITY_SYSTEM_CALL && sample->stack && sample->stack->calls_futex;
+}
+
+static double calls_seconds(const struct sample_sums *sums)
+{
+    return account_total(&sums->futex_calls) + account_total(&sums->other_calls);
+}
+
 static struct sample_sums sum_samples(const struct node_data *node, const struct thread *thread,
                                       struct window span)
 {
@@ -131,7 +154,8 @@ static struct sample_sums sum_samples(const struct node_data *node, const struct
         double seconds = sample_seconds_within(sample, span);
         bool is_call = sample->activity == ACTIVITY_SYSTEM_CALL;
         struct account *sum = activity_is_wait(sample->activity) ? &sums.waits
-                              : is_call                          ? &sums.system_calls
+                              : is_futex_call(sample)            ? &sums.futex_calls
+                              : is_call                          ? &sums.other_calls
                                                                  : &sums.plain;
         sum->seconds[sample_use(thread, sample)] += seconds;
         sums.system_call_count += is_call && seconds > 0;
@@ -142,7 +166,8 @@ static struct sample_sums sum_samples(const struct node_data *node, const struct
 static struct sample_scale scale_of(const struct node_data *node, const struct thread_times *times,
                                     const struct sample_sums *sums)
 {
-    double calls = account_total(&sums->system_calls);
+    double calls = calls_seconds(sums);
+    double futex = account_total(&sums->futex_calls);
     double running = account_total(&sums->plain) + calls;
     double waiting = account_total(&sums->waits);
     double omitted = node->facts.stacks_omit_kernel ? times->kernel : 0;
@@ -151,6 +176,13 @@ static struct sample_scale scale_of(const struct node_data *node, const struct t
     struct sample_scale scale = {.running = running > 0 ? (times->run - omitted) / running : 0,
                                  .unsampled_kernel_seconds = calls_tell ? 0 : omitted};
     scale.system_call = scale.running + (calls_tell ? omitted / calls : 0);
+    scale.futex_call = scale.system_call;
+    double excess =
+        calls_tell ? omitted * futex / calls - most_futex_seconds(futex, times->asleep) : 0;
+    if (excess > 0) {
+        scale.futex_call -= excess / futex;
+        scale.unsampled_kernel_seconds += excess;
+    }
     if (waiting > 0)
         scale.waiting = MIN(times->asleep, MOST_STRETCH * waiting + UNSEEN_SLEEP_SECONDS) / waiting;
     return scale;
@@ -168,6 +200,7 @@ double sample_scaled_seconds(const struct node_data *node, const struct sample_s
 {
     return sample_seconds_within(sample, node_span(node)) *
            (activity_is_wait(sample->activity)         ? scale->waiting
+            : is_futex_call(sample)                    ? scale->futex_call
             : sample->activity == ACTIVITY_SYSTEM_CALL ? scale->system_call
                                                        : scale->running);
 }
@@ -210,17 +243,18 @@ static void add_sampled_run(struct account *account, const struct node_data *nod
 {
     struct sample_scale scale = scale_of(node, times, sums);
     add_scaled(account, &sums->plain, scale.running);
-    add_scaled(account, &sums->system_calls, scale.system_call);
+    add_scaled(account, &sums->futex_calls, scale.futex_call);
+    add_scaled(account, &sums->other_calls, scale.system_call);
     account->seconds[USE_KERNEL] += scale.unsampled_kernel_seconds;
     /* A page fault is sampled as the instruction that caused it. */
     if (!node->facts.stacks_omit_kernel)
         move(account, USE_COMPUTING, USE_KERNEL,
-             times->kernel - account_total(&sums->system_calls) * scale.system_call);
+             times->kernel - calls_seconds(sums) * scale.system_call);
 }
 
 static bool has_running(const struct sample_sums *sums)
 {
-    return account_total(&sums->plain) + account_total(&sums->system_calls) > 0;
+    return account_total(&sums->plain) + calls_seconds(sums) > 0;
 }
 
 static struct account account_of_thread(const struct node_data *node, const struct thread *thread,

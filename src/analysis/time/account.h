@@ -27,7 +27,7 @@ void account_add(struct account *sum, const struct account *more);
 
 /* By how much to multiply a thread's samples, so that they add up to its measured times. */
 struct sample_scale {
-    double running, system_call, waiting;
+    double running, system_call, futex_call, waiting;
     double unsampled_kernel_seconds; /* that no sample stands for */
 };
 
@@ -36,6 +36,11 @@ struct sample_scale sample_scale_of(const struct node_data *node, const struct t
 /* The seconds of the node's span that a sample stands for. */
 double sample_scaled_seconds(const struct node_data *node, const struct sample_scale *scale,
                              const struct sample *sample);
+
+/* Where perf may not sample the kernel: the most system time that a mutex's futex calls can have
+ * had, from the seconds of the samples at their edges and the seconds for which the threads slept.
+ */
+double most_futex_seconds(double edge_seconds, double asleep_seconds);
 
 enum use sample_use(const struct thread *thread, const struct sample *sample);
 
