@@ -126,10 +126,11 @@ def test_compare_names_the_functions_that_changed(user):
 
 
 def test_top_and_attach_see_the_function_of_a_running_program(user, perf):
+    """Each look shows one sample, and one in a hundred falls into the reading of the clock."""
     with user.start("shares", "functions", "60") as job:
         try:
             wait_until(lambda: os.readlink(f"/proc/{job.pid}/exe").endswith("shares"))
-            screen = user.run("jobvet", "top", str(job.pid), "-n", "1").stdout
+            screen = user.run("jobvet", "top", str(job.pid), "--interval", "0.2", "-n", "5").stdout
             assert user.run("jobvet", "attach", str(job.pid), "--duration", "0.7", "-o", "r").returncode == 0
         finally:
             job.kill()
