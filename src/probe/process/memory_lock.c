@@ -85,6 +85,23 @@ static bool lock_each_mapping(const void *flags)
     return true;
 }
 
+/* Returns whether the program's memory is locked. It is tried again if another thread has added
+ * memory of the probe's meanwhile, as one that has just been created does. */
+static bool lock_program_only(int flags, bool all_is_locked)
+{
+    bool is_locked = false;
+    unsigned changes = own_memory_await_changes();
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        for (const struct own_memory *own = own_memory_list(); own; own = own->next)
+            raw(SYS_munlock, own->start, own->end - own->start);
+        is_locked = all_is_locked || run_unnoticed(lock_each_mapping, &flags);
+        unsigned before = changes;
+        if ((changes = own_memory_await_changes()) == before)
+            break;
+    }
+    return is_locked;
+}
+
 static int probe_mlockall(int flags)
 {
     int (*real)(int) = CACHED(symbol_next, "mlockall");
@@ -93,18 +110,7 @@ static int probe_mlockall(int flags)
     if (!probe.settings_text || probe.has_withdrawn || (result != 0 && errno != ENOMEM))
         return result;
     note_image_and_channel();
-    bool is_locked = false;
-    /* Another thread may be adding memory of the probe's, as one that has just been created does.
-     */
-    unsigned changes = own_memory_await_changes();
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        for (const struct own_memory *own = own_memory_list(); own; own = own->next)
-            raw(SYS_munlock, own->start, own->end - own->start);
-        is_locked = result == 0 || run_unnoticed(lock_each_mapping, &flags);
-        unsigned before = changes;
-        if ((changes = own_memory_await_changes()) == before)
-            break;
-    }
+    bool is_locked = lock_program_only(flags, result == 0);
     if (result == 0 || !is_locked)
         return result;
     errno = saved_errno;
