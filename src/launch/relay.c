@@ -7,8 +7,9 @@
 #include "sources/task.h"
 
 /* A batch system signals the processes of a step one after another, so a sender that is still at
- * work gets this long to finish. */
+ * work gets this much CPU time to finish. On a full node, it may first have to wait for a CPU. */
 #define BUSY_SENDER_NS (10 * MILLISECOND)
+#define PREEMPTED_SENDER_NS (500 * MILLISECOND)
 #define NAP_NS (MILLISECOND / 4)
 
 /* A script that runs /bin/kill for each process of a tree is slower. Its signal to the job's parent
@@ -25,6 +26,7 @@ enum { SUPERVISOR = WITNESS_PLACES, RECEIVERS };
 struct arrival {
     siginfo_t info;
     int receiver;
+    int64_t sender_cpu_ns; /* when we learnt of it */
 };
 
 /* The signals that have come at about the same time. */
@@ -53,13 +55,15 @@ static void add_arrival(const siginfo_t *info, void *data)
     if (info->si_signo == SIGCHLD && (info->si_code > 0 || info->si_pid == relay->first_caller))
         return;
     batch->seen++;
-    if (family_has_helper(relay->family, sender_of(info)))
+    pid_t sender = sender_of(info);
+    if (family_has_helper(relay->family, sender))
         return;
     batch->got[batch->receiver][info->si_signo] = true;
     if (batch->receiver == IN_OUR_GROUP)
         relay->last_to_group_ns[info->si_signo] = monotonic_ns();
     else if (batch->count < MOST_ARRIVALS)
-        batch->arrivals[batch->count++] = (struct arrival){*info, batch->receiver};
+        batch->arrivals[batch->count++] =
+            (struct arrival){*info, batch->receiver, sender ? process_cpu_ns(sender) : 0};
 }
 
 static void take_own_signals(struct batch *batch)
@@ -96,12 +100,18 @@ static bool sender_may_go_on(const struct batch *batch, const struct arrival *ar
                              int64_t waited_ns)
 {
     struct task_stat stat;
-    if (!sender_of(&arrival->info))
+    pid_t sender = sender_of(&arrival->info);
+    if (!sender)
         return false;
-    if (!task_stat_read(sender_of(&arrival->info), &stat) || stat.state == 'Z')
+    if (!task_stat_read(sender, &stat) || stat.state == 'Z')
         return arrival->receiver == AS_PARENT &&
                !batch->got[IN_OUR_GROUP][arrival->info.si_signo] && waited_ns < KILL_LOOP_NS;
-    return (stat.state == 'R' || stat.threads > 1) && waited_ns < BUSY_SENDER_NS;
+    /* One of its threads may be handing the work to another. */
+    if (stat.threads > 1 && waited_ns < BUSY_SENDER_NS)
+        return true;
+    return waited_ns < PREEMPTED_SENDER_NS &&
+           process_cpu_ns(sender) - arrival->sender_cpu_ns < BUSY_SENDER_NS &&
+           process_is_runnable(sender);
 }
 
 static void await_senders(const struct batch *batch)

@@ -91,6 +91,29 @@ char thread_state(int pid, int tid)
     return (char)(parsed ? stat.state : 'X');
 }
 
+struct runnable_search {
+    int pid;
+    bool found;
+};
+
+static void note_if_runnable(int tid, uint64_t inode, void *data)
+{
+    (void)inode;
+    struct runnable_search *search = data;
+    search->found = search->found || thread_state(search->pid, tid) == 'R';
+}
+
+bool process_is_runnable(int pid)
+{
+    int directory = sysroot_open(&live_system, "/proc/%d/task", pid);
+    if (directory < 0)
+        return false;
+    struct runnable_search search = {pid, false};
+    each_numbered_entry(directory, note_if_runnable, &search);
+    close(directory);
+    return search.found;
+}
+
 void task_files_make_room(void)
 {
     descriptors_left = ((long)MIN(raise_descriptor_limit(), 1 << 20) - SPARE_DESCRIPTORS) * 3 / 4;

@@ -26,6 +26,9 @@ bool task_stat_read(int pid, struct task_stat *stat);
 /* 'R', 'S' and so on; 'X' if it has gone. */
 char thread_state(int pid, int tid);
 
+/* Whether any of its threads runs, or waits for a CPU. */
+bool process_is_runnable(int pid);
+
 /* A file of one task that is read at every sample. It stays open while descriptors last, which is
  * five times cheaper and also cannot come to mean another task with the same id. */
 struct task_file {

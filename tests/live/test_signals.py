@@ -3,6 +3,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -145,14 +146,43 @@ def test_a_signal_to_the_jobs_parent_reaches_the_caller_whoever_sends_it(user, b
         assert user.run("python3", "-c", CALLER, *before, "sh", "-c", script).stdout == "0 True\n"
 
 
-@pytest.mark.parametrize("place", PLACES)
-def test_a_signal_to_every_process_arrives_once_and_spares_the_caller(user, before, place):
-    """As a batch system sends it. The test itself is the caller, and would die of it."""
+def interrupts_seen(user, before, place, sender):
+    """What a job prints after the command `sender` was given the pids of all of its processes."""
     with user.start(*before, "quirks", "interrupts", **PIPES, **PLACES[place]) as job:
         while job.stdout.readline() != "ready\n":
             assert job.poll() is None
-        subprocess.run(["kill", "-INT", *map(str, processes_of(user))], check=True)
-        assert job.stdout.read() == "1 interrupt\n"
+        subprocess.run([*sender, *map(str, processes_of(user))], check=True)
+        return job.stdout.read()
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_signal_to_every_process_arrives_once_and_spares_the_caller(user, before, place):
+    """As a batch system sends it. The test itself is the caller, and would die of it."""
+    assert interrupts_seen(user, before, place, ["kill", "-INT"]) == "1 interrupt\n"
+
+
+# After its first signal it waits some tens of milliseconds for a CPU, which it has given to a busy process.
+PREEMPTED_SENDER = """
+import os, signal, subprocess, sys, threading, time
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+busy = subprocess.Popen(["yes"], stdout=subprocess.DEVNULL)
+def send(first, *others):
+    os.nice(5)
+    os.kill(first, signal.SIGINT)
+    end = time.monotonic() + 0.05
+    while time.monotonic() < end:
+        os.sched_yield()
+    for pid in others:
+        os.kill(pid, signal.SIGINT)
+    busy.kill()
+pids = list(map(int, sys.argv[2:]))
+threading.Thread(target=send, args=pids).start() if sys.argv[1] == "thread" else send(*pids)
+"""
+
+
+@pytest.mark.parametrize("sender", ["process", "thread"])
+def test_a_signal_to_every_process_arrives_once_when_its_sender_is_preempted(user, sender):
+    assert interrupts_seen(user, RUN, "leader", [sys.executable, "-c", PREEMPTED_SENDER, sender]) == "1 interrupt\n"
 
 
 def test_the_job_notices_the_death_of_its_parent(user, before):
