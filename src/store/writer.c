@@ -129,13 +129,16 @@ struct store_writer *store_create(const char *directory, const char *stem, struc
     writer->masked_secrets = secrets_count(writer->secrets);
     /* Cluster file systems often lack locks and shared mappings. The order matters: without the
      * exclusive mode first, SQLite silently stays with a rollback journal. The first writes have no
-     * journal, because a reader would delete one that lies beside an empty file. */
+     * journal, because a reader would delete one that lies beside an empty file.
+     *
+     * The version is set twice in order to start the log before syncing is on. The first commit
+     * would otherwise sync the log's header, and a busy disk would hide the job's first seconds. */
     check(writer, sqlite3_open_v2(writer->path, &writer->db, SQLITE_OPEN_READWRITE, "unix-none"));
     char *settings = xasprintf(
         "PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF; "
-        "PRAGMA application_id=%d; PRAGMA user_version=%d; PRAGMA journal_mode=WAL; "
-        "PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=100; PRAGMA temp_store=MEMORY; "
-        "PRAGMA cache_size=-512; PRAGMA secure_delete=ON; BEGIN",
+        "PRAGMA application_id=%1$d; PRAGMA user_version=%2$d; PRAGMA journal_mode=WAL; "
+        "PRAGMA user_version=%2$d; PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=100; "
+        "PRAGMA temp_store=MEMORY; PRAGMA cache_size=-512; PRAGMA secure_delete=ON; BEGIN",
         APPLICATION_ID, FORMAT_VERSION);
     execute(writer, settings);
     free(settings);

@@ -159,6 +159,13 @@ def test_the_suggested_command_survives_a_shell(user, two_cores):
     assert user.run("bash", "-c", "printf '%s\\0' " + suggestion).stdout.split("\0")[-6:] == ["burn-libgomp", *words, ""]
 
 
+def test_a_disk_that_is_slow_to_sync_does_not_hide_a_short_job(user):
+    slow_disk = "strace -f --seccomp-bpf -o /dev/null -e trace=fsync,fdatasync -e inject=fsync,fdatasync:delay_enter=2s:when=1".split()
+    report = user.record("sh", "-c", "sleep 0.3; exec burn-static pthreads=2", before=slow_disk, env={"ASAN_OPTIONS": "detect_leaks=0"})
+    process, = report.processes("burn-static")
+    assert (process["watched"], len(process["threads"])) == ("static", 3)
+
+
 def test_what_the_probes_report_does_not_wait_for_a_long_interval(user):
     with user.start("jobvet", "run", "-q", "--interval", "1h", "-o", "r", "--", "sh", "-c", "read x; marks; read x; exit 0", **PIPES) as job:
         wait_until(lambda: user.run("jobvet", "report", "r").returncode == 0)
