@@ -62,3 +62,14 @@ def test_quick_futex_calls_leave_the_rest_of_the_system_time_to_the_kernel(user)
 def test_threads_that_wake_each_other_are_not_told_to_call_the_c_library_less(user):
     finding = HalfInKernel(user, 1, "sem_post", 30).report().finding("high-system-time")
     assert finding["fix"]["text"].startswith("Its threads wake each other often.")
+
+
+@pytest.mark.parametrize("close_ns, is_named", [(650, True), (100, False)])
+def test_closes_are_named_by_what_they_cost_on_that_node(user, close_ns, is_named):
+    fake = HalfInKernel(user, 1, "close", 0)
+    fake.insert("facts", name="vain_close_ns", value=close_ns)
+    gauge = fake.insert("gauges", name="vain_closes", source="the probe", flags=0, start_ns=0, end_ns=fake.end)
+    for time, closes in [(0, 0), (fake.end, 5000000)]:
+        fake.insert("samples", time_ns=time, kind="gauge", data=json.dumps([[gauge, closes]]))
+    evidence = fake.report().finding("high-system-time")["evidence"]
+    assert ("close 5,000,000 times" in evidence[0]) == is_named

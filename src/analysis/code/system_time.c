@@ -15,7 +15,7 @@ enum { MOST_NAMED_CALLS = 3 };
 
 /* The least that the kernel takes for a system call, for a program's start and end, and for a minor
  * fault with the clearing of its page. */
-#define CALL_SECONDS 0.05e-6
+#define CALL_SECONDS 0.1e-6
 #define PROGRAM_SECONDS 300e-6
 #define FAULT_SECONDS 0.5e-6
 
@@ -110,7 +110,8 @@ static bool explain_counts(const struct rule_input *input, struct finding *findi
                            const struct counts *counts, double seconds)
 {
     struct quantity time = format_duration(seconds);
-    if (counts->vain_closes * CALL_SECONDS >= NAMED_SHARE * seconds / 2) {
+    double close_seconds = MAX(CALL_SECONDS, (double)input->node->facts.vain_close_ns / SECOND);
+    if (counts->vain_closes * close_seconds >= NAMED_SHARE * seconds) {
         finding_add_evidence(input, finding,
                              "It called close %s times on descriptors that were not open.",
                              format_count(counts->vain_closes).text);

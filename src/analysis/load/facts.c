@@ -61,6 +61,7 @@ struct facts load_facts(struct store_reader *reader)
         .topology_failure = store_get_fact(reader, "topology_failure"),
         .numa_balancing = number(reader, "numa_balancing", LARGEST_STORED),
         .smi_count = number(reader, "smi_count", LARGEST_STORED),
+        .vain_close_ns = number(reader, "vain_close_ns", LARGEST_STORED),
         .ticks_per_second = number(reader, "ticks_per_second", LARGEST_STORED),
         .shares_process_table = is_set(reader, "shares_process_table"),
         .stacks_source = store_get_fact(reader, "stacks_source"),

@@ -47,6 +47,7 @@ struct facts {
     const char *topology_failure;
     int64_t numa_balancing; /* kernel.numa_balancing */
     int64_t smi_count;
+    int64_t vain_close_ns;     /* what closing a descriptor that is not open takes here */
     int64_t ticks_per_second;  /* of the clock that timed the calls */
     bool shares_process_table; /* other nodes of the job are namespaces of the same kernel */
 

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "protocol/channel.h"
 #include "record/calls/timebase.h"
 #include "record/metering/meter.h"
@@ -195,15 +197,32 @@ static void sample_slot(struct files *files, unsigned index)
         read_slot(files, index);
 }
 
+/* It differs tenfold between machines, with their guards against speculative execution. */
+static int64_t measure_vain_close_ns(void)
+{
+    enum { ROUNDS = 8, CALLS = 16 };
+    int64_t shortest_ns = INT64_MAX;
+    for (int round = 0; round < ROUNDS; round++) {
+        int64_t start_ns = monotonic_ns();
+        for (int call = 0; call < CALLS; call++)
+            close(-1);
+        int64_t elapsed_ns = monotonic_ns() - start_ns;
+        shortest_ns = MIN(shortest_ns, elapsed_ns);
+    }
+    return shortest_ns / CALLS;
+}
+
 static void read_vain_closes(struct files *files)
 {
     uint64_t count = files->setup->channel->files.vain_closes & INT64_MAX;
     if (count <= files->vain_closes_seen)
         return;
-    if (!files->vain_closes)
+    if (!files->vain_closes) {
+        store_fact_int(files->setup->job->store, "vain_close_ns", measure_vain_close_ns());
         files->vain_closes = gauge_create(
             files->setup->gauges,
             &(struct gauge_spec){.name = "vain_closes", .source = SOURCE, .flags = GAUGE_OF_JOB});
+    }
     gauge_add(files->vain_closes, (int64_t)(count - files->vain_closes_seen), 1);
     files->vain_closes_seen = count;
 }
