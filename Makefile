@@ -33,12 +33,12 @@ test: programs
 	$(PYTEST) -n 3 -m 'not alone' $(LIVE) tests/stored
 	$(PYTEST) -m alone $(LIVE)
 
-# The live tests that are left out spend their time in the probe and in other people's programs, and a
-# third MPI would run no more of jobvet's code.
+# test_probe_harm.py spends its time in the probe, which has no sanitizers, and a third MPI would run no
+# more of jobvet's code.
 test-sanitize: programs
 	JOBVET_TEST_INTELMPI= $(MAKE) test BUILD=build-sanitize \
 	    CMAKE_OPTIONS='-DJOBVET_SANITIZE=ON -DJOBVET_PROGRAMS_FROM=$(abspath $(BUILD))/programs' \
-	    LIVE='$(filter-out %real_programs.py %runtimes.py %probe_harm.py,$(wildcard tests/live/*.py))'
+	    LIVE='$(filter-out %probe_harm.py,$(wildcard tests/live/*.py))'
 
 test-lab: programs
 	@scripts/packages lab
