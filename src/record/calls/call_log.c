@@ -1,10 +1,13 @@
 #include "record/calls/call_log.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "protocol/shared_memory.h"
 #include "store/lists.h"
+
+#define NO_OPEN_CALL ((struct open_call){.function = NO_FUNCTION})
 
 static const struct {
     const char *name;
@@ -78,16 +81,25 @@ struct open_call log_open_call(const struct call_log *log, const struct timebase
     unsigned function = log->function;
     int64_t age_ns = until_ns - timebase_monotonic_ns(timebase, log->entered);
     if (function >= MPI_FUNCTIONS || mpi_functions[function].kind <= KIND_FINALIZE || age_ns <= 0)
-        return (struct open_call){NO_FUNCTION, 0};
-    return (struct open_call){function,
-                              (uint64_t)MIN((double)age_ns / timebase->ns_per_tick, 1e18)};
+        return NO_OPEN_CALL;
+    struct open_call open = {function, (uint64_t)MIN((double)age_ns / timebase->ns_per_tick, 1e18),
+                             log->totals[function].count};
+    /* It may have returned, and been counted, in the meantime. */
+    atomic_thread_fence(memory_order_acquire);
+    return log->function == function ? open : NO_OPEN_CALL;
+}
+
+static bool is_still_open(struct open_call open, unsigned function,
+                          const struct call_totals *totals)
+{
+    return function == open.function && totals->count == open.earlier_calls;
 }
 
 static struct call_totals totals_of(const struct call_log *log, unsigned function,
                                     struct open_call open)
 {
     struct call_totals totals = log->totals[function];
-    if (function == open.function) {
+    if (is_still_open(open, function, &totals)) {
         totals.count++;
         totals.ticks += open.ticks;
         totals.longest = MAX(totals.longest, open.ticks);
@@ -124,7 +136,7 @@ static char *format_histogram(const struct call_log *log, unsigned function, str
         if (log->sites[log->histogram_sites[index] % SITES].function == function)
             for (unsigned bucket = 0; bucket < BUCKETS; bucket++)
                 counts[bucket] += log->histograms[FIRST_SITE_HISTOGRAM + index][bucket];
-    counts[bucket_of(open.ticks)] += function == open.function;
+    counts[bucket_of(open.ticks)] += is_still_open(open, function, &log->totals[function]);
     return format_counts(counts);
 }
 

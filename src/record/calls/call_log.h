@@ -17,6 +17,7 @@ const char *log_function_name(const struct call_log *log, unsigned function,
 struct open_call {
     unsigned function; /* or NO_FUNCTION */
     uint64_t ticks;
+    uint64_t earlier_calls; /* of that function; once it has more, this one has returned */
 };
 
 /* `until_ns` is on CLOCK_MONOTONIC: now, or when the process ended. */

@@ -33,6 +33,7 @@ struct tracked_log {
     struct {
         int64_t id;
         uint64_t count;
+        bool was_changing; /* so the row may have caught a call half counted */
     } stored[FUNCTIONS];
 };
 
@@ -141,8 +142,10 @@ static void store_totals(struct calls *calls, struct tracked_log *tracked)
     struct open_call open = open_call_of(calls, tracked);
     for (unsigned function = 0; function < FUNCTIONS; function++) {
         uint64_t count = tracked->log->totals[function].count;
-        if (count == tracked->stored[function].count && function != open.function)
+        bool is_changing = count != tracked->stored[function].count || function == open.function;
+        if (!is_changing && !tracked->stored[function].was_changing)
             continue;
+        tracked->stored[function].was_changing = is_changing;
         tracked->stored[function].count = count;
         if (!tracked->stored[function].id)
             tracked->stored[function].id = ++calls->call_rows;
@@ -199,7 +202,7 @@ static void store_readings(void *state)
     vec_each (tracked, &calls->logs) {
         int64_t values[MPI_VALUES] = {0};
         log_add_up((*tracked)->log, open_call_of(calls, *tracked), &calls->timebase, values);
-        /* A call that returns while it is read may count twice, or not at all, for that once. */
+        /* A call that returns while it is read may be left out for that once. */
         int64_t *reading = (*tracked)->reading;
         for (int i = 0; i < MPI_VALUES; i++)
             reading[i] = MAX(reading[i], values[i]);

@@ -15,6 +15,7 @@ void site_totals_add(struct site_totals *totals, const struct call_log *log,
     struct site_total *total = totals->at[index];
     struct breakdown breakdown = explain_span(evidence);
     total->least_ns = MIN(total->least_ns, evidence->duration_ns);
+    total->is_stored = false;
     total->count[main_cause(&breakdown)]++;
     for (enum cause cause = 0; cause < CAUSES; cause++)
         total->ns[cause] = MIN(total->ns[cause] + breakdown.ns[cause], INT64_MAX / 16);
@@ -25,8 +26,9 @@ static void store_total(struct site_total *total, const struct call_log *log, un
 {
     const struct site *site = &log->sites[log->histogram_sites[index] % SITES];
     uint32_t passes = site->all_passes - site->until_update;
-    if (total->id && total->stored_passes == passes)
+    if (total->is_stored && total->stored_passes == passes)
         return;
+    total->is_stored = true;
     total->stored_passes = passes;
     if (!total->id)
         total->id = ++*output->last_id;

@@ -12,6 +12,7 @@ struct site_total {
     int64_t least_ns; /* the shortest of its slow calls */
     int64_t count[CAUSES], ns[CAUSES];
     uint32_t stored_passes;
+    bool is_stored; /* with every slow call that has been added */
 };
 
 /* Of one thread. All zeroes is the empty one. */
