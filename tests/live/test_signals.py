@@ -163,9 +163,10 @@ def test_a_signal_to_every_process_arrives_once_and_spares_the_caller(user, befo
 
 # After its first signal it waits some tens of milliseconds for a CPU, which it has given to a busy process.
 PREEMPTED_SENDER = """
-import os, signal, subprocess, sys, threading, time
+import atexit, os, signal, subprocess, sys, threading, time
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 busy = subprocess.Popen(["yes"], stdout=subprocess.DEVNULL)
+atexit.register(busy.kill)
 def send(first, *others):
     os.nice(5)
     os.kill(first, signal.SIGINT)
@@ -174,7 +175,6 @@ def send(first, *others):
         os.sched_yield()
     for pid in others:
         os.kill(pid, signal.SIGINT)
-    busy.kill()
 pids = list(map(int, sys.argv[2:]))
 threading.Thread(target=send, args=pids).start() if sys.argv[1] == "thread" else send(*pids)
 """
