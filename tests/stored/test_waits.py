@@ -114,8 +114,21 @@ def test_noise_is_judged_by_its_share_and_its_period_is_found(user, length, seve
     for index in range(40):
         start = index * SECOND // 10 if periodic else index * SECOND // 10 + index**3 * 7919 % 97 * MILLISECOND
         if index % 5:  # Not all are kept.
-            outlier(fake, thread, "gap", start, length, **preempted(length))
+            outlier(fake, thread, "gap", start, length, **preempted(length, "cron"))
     fake.insert("delays", thread=thread, cause="preempted", task="cron", count=40, total_ns=40 * length, max_ns=length)
     finding = fake.report().finding("latency-noise")
     assert (finding["severity"], finding["task"]) == (severity, "cron")
     assert finding["period_seconds"] == (pytest.approx(0.1) if periodic else None)
+
+
+@pytest.mark.parametrize("periodic, period", [("cron", pytest.approx(0.1)), ("sshd", None)])
+def test_the_period_is_that_of_the_task_that_is_named(user, periodic, period):
+    fake = FakeNode(user, ["mpirun", "./app"])
+    thread = timed_rank(fake, 0, 1)
+    for task, length in [("cron", 4 * MILLISECOND), ("sshd", 2 * MILLISECOND)]:
+        for index in range(40):
+            start = index * SECOND // 10 + (task != periodic) * (index**3 * 7919 % 89 + 5) * MILLISECOND
+            outlier(fake, thread, "gap", start, length, **preempted(length, task))
+        fake.insert("delays", thread=thread, cause="preempted", task=task, count=40, total_ns=40 * length, max_ns=length)
+    finding = fake.report().finding("latency-noise")
+    assert (finding["task"], finding["period_seconds"]) == ("cron", period)

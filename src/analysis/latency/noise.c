@@ -34,24 +34,29 @@ enum { RANKS_PER_MANAGER = 4 };
     "threads-share-cpus ranks-share-cpus pools-multiply busy-helper stacked-on-isolated "          \
     "inherited-narrow-mask"
 
-/* The period in seconds with which a cause recurs on a process, or 0. */
+/* The period in seconds with which a cause recurs on a process, or 0. If `task` is given, the
+ * delays by other tasks are left out. */
 static double delay_period(struct pool *pool, const struct latency *latency,
-                           const struct timed_process *process, enum cause cause)
+                           const struct timed_process *process, enum cause cause, const char *task)
 {
+    VEC(const struct event *) events = {0};
     VEC(int64_t) sizes = {0};
     VEC(int64_t) starts = {0};
     VEC(int64_t) gaps = {0};
-    vec_each (event, &latency->events)
-        if (event->process == process && main_cause(&event->breakdown) == cause)
-            *pool_add(pool, &sizes) = event->breakdown.excess_ns;
+    vec_each (event, &latency->events) {
+        if (event->process != process || main_cause(&event->breakdown) != cause ||
+            (task && !same(event->task, task)))
+            continue;
+        *pool_add(pool, &events) = event;
+        *pool_add(pool, &sizes) = event->breakdown.excess_ns;
+    }
     if (sizes.count < FEWEST_PERIODIC)
         return 0;
     /* Small events of the same cause, from elsewhere, would hide the rhythm of the large ones. */
     vec_sort(&sizes, by_int64);
-    vec_each (event, &latency->events)
-        if (event->process == process && main_cause(&event->breakdown) == cause &&
-            event->breakdown.excess_ns >= sizes.at[sizes.count - FEWEST_PERIODIC] / 3)
-            *pool_add(pool, &starts) = event->end_ns - event->breakdown.excess_ns;
+    vec_each (event, &events)
+        if ((*event)->breakdown.excess_ns >= sizes.at[sizes.count - FEWEST_PERIODIC] / 3)
+            *pool_add(pool, &starts) = (*event)->end_ns - (*event)->breakdown.excess_ns;
     vec_sort(&starts, by_int64);
     for (size_t i = 1; i < starts.count; i++)
         *pool_add(pool, &gaps) = starts.at[i] - starts.at[i - 1];
@@ -149,7 +154,9 @@ static void judge_cause(const struct rule_input *input, enum cause cause)
     bool notable = false;
     const struct spike *spike = largest_spike(latency, cause, &notable);
     const struct delay *delay = &worst->delays[cause];
-    double period = delay_period(pool, latency, worst, cause);
+    const char *task = delay->task_seconds >= delay->seconds / 2 ? delay->task : NULL;
+    bool is_named = task && cause != CAUSE_TLB_SHOOTDOWN;
+    double period = delay_period(pool, latency, worst, cause, is_named ? task : NULL);
     double lost_share = share_lost(worst, cause) * share_of_job(input->job, worst->seconds);
     bool is_wanted = period > 0 || has_marks(latency, worst);
     bool is_costly =
@@ -160,8 +167,6 @@ static void judge_cause(const struct rule_input *input, enum cause cause)
     bool is_steady = cause == CAUSE_TLB_SHOOTDOWN && delay->count >= FEWEST_SHOOTDOWNS;
     if (!is_costly && !stands_out && !is_steady)
         return;
-    const char *task = delay->task_seconds >= delay->seconds / 2 ? delay->task : NULL;
-    bool is_named = task && cause != CAUSE_TLB_SHOOTDOWN;
     struct finding finding = {.severity = severity_of(worst, cause, period > 0),
                               .cause = cause == CAUSE_PREEMPTED && is_wanted ? PREEMPTED_IN_DETAIL
                                                                              : cause_names[cause],
