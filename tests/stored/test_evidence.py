@@ -98,6 +98,16 @@ def test_children_too_brief_to_be_seen_are_not_foreign_load(user, children, fore
     assert fake.report().warnings() == expected
 
 
+@pytest.mark.parametrize("rival, recorder, lost", [(0.03, 0.04, []), (0.1, 0.04, [0.1]), (0.1, 0, [0.1])])
+def test_waiting_for_the_recorder_is_not_charged_to_other_processes(user, rival, recorder, lost):
+    fake = FakeNode(user, ["./app"], machine(1, 1))
+    fake.process(["app"], run=1 - rival - recorder, wait=rival + recorder)
+    fake.others = {0: rival + recorder}
+    fake.counters += [("stranger", fake.insert("strangers", pid=666, name="other"), [rival * SECOND, None]),
+                      ("job", 0, [None, None, recorder * SECOND])]
+    assert [finding["lost_share"] for finding in fake.report().findings("foreign-load")] == pytest.approx(lost, abs=0.005)
+
+
 def farm(user, works, waits_in="MPI_Recv", to_manager=1.0):
     """Each rank computes for its share in `works`, and waits for the rest. Each but the first sends 100 messages."""
     fake = FakeNode(user, MPIRUN)

@@ -103,8 +103,10 @@ static double share_lost(const struct node_data *node, const struct contention *
     /* A job that discards its children's times has an unknown part in the load. */
     double unnamed_seconds =
         usage.cpu_lower_bound ? 0 : contention->foreign_seconds - BRIEF_MARGIN * brief;
-    double lost =
-        MIN(contention->wait_seconds, WAIT_PER_FOREIGN_LOAD * MAX(named_seconds, unnamed_seconds));
+    double load = MAX(named_seconds, unnamed_seconds);
+    /* What exceeds that load may have been a wait for the recorder. */
+    double lost = MIN(MIN(contention->wait_seconds, WAIT_PER_FOREIGN_LOAD * load),
+                      MAX(load, contention->wait_seconds - usage.recorder_seconds));
     /* Threads that mostly sleep can wait for much of their demand, and for little of the run. */
     return MIN(contention->share,
                lost / MAX(contention->demand_seconds + brief, node_seconds(node)));
