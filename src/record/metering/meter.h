@@ -1,5 +1,5 @@
 /* A meter samples one kind of thing into gauges. Adding one touches its file in record/meters/ and
- * the list in meters.c. */
+ * the list in collector.c. */
 #pragma once
 
 #include "protocol/channel.h"
