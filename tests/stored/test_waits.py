@@ -18,8 +18,8 @@ def timed_rank(fake, rank, size, **call):
     return thread
 
 
-def outlier(fake, thread, place, start, length, steps=(), **evidence):
-    fake.insert("outliers", thread=thread, place=place, name="MPI_Allreduce", number=7, start_ns=start, duration_ns=length + 1000, usual_ns=1000,
+def outlier(fake, thread, place, start, length, steps=(), name="MPI_Allreduce", **evidence):
+    fake.insert("outliers", thread=thread, place=place, name=name, number=7, start_ns=start, duration_ns=length + 1000, usual_ns=1000,
                 excess_ns=length, flags=OVERDUE | (place == "call"), steps=json.dumps(steps), **evidence)
 
 
@@ -89,6 +89,20 @@ def test_a_root_on_another_node_is_found_by_numbers_whatever_its_clock_says(user
         assert spike["parts"] == [{"cause": "preempted", "ns": 2 * MILLISECOND, "evidence": "measured"}]
     else:
         assert [part["cause"] for part in spike["parts"]] == ["unexplained"]
+
+
+@pytest.mark.parametrize("sleep_ms, name, lockstep, root", [
+    (99, "MPI_Allreduce", 1, (1, "blocked")), (99, "MPI_Recv", 0, (1, "blocked")), (20, "MPI_Allreduce", 1, (0, "preempted")),
+    (200, "MPI_Allreduce", 1, (0, "preempted")), (99, "MPI_Bcast", 0, (0, "preempted")),
+], ids=["late", "late-sender", "slightly-late", "not-waited-for", "need-not-wait"])
+def test_losing_the_cpu_while_waiting_for_a_late_rank_is_not_the_cause(user, sleep_ms, name, lockstep, root):
+    fake = FakeNode(user, ["mpirun", "./app"])
+    outlier(fake, timed_rank(fake, 0, 2), "call", SECOND, 100 * MILLISECOND, [[AWAITED, 99, 7, 0, None, lockstep]], name, **preempted(75 * MILLISECOND))
+    outlier(fake, timed_rank(fake, 1, 2), "gap", SECOND, sleep_ms * MILLISECOND, [[ARRIVAL, 99, 7, 0, None, lockstep]],
+            off_cpu_ns=sleep_ms * MILLISECOND, run_queue_ns=0, preemptions=0, sleeps=1)
+    spike, = fake.report()["spikes"]
+    assert (spike["root"]["rank"], spike["root"]["cause"]) == root
+    assert sum(part["ns"] for part in spike["parts"]) == pytest.approx(100 * MILLISECOND, abs=10)
 
 
 @pytest.mark.parametrize("threaded", [0, 1])

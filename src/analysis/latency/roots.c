@@ -26,8 +26,10 @@ struct claim {
     const struct exchange *exchange;
 };
 
+typedef VEC(struct claim) claim_list;
+
 struct index {
-    VEC(struct claim) claims;
+    claim_list claims;
     VEC(const struct event *) by_end; /* by host, then by end */
 };
 
@@ -161,22 +163,55 @@ static void consider(struct link *best, const struct event *event, int64_t ns, b
         *best = (struct link){event, ns, matched};
 }
 
+/* The largest claims on an exchange, if the waiter awaited it. The list is part of the index. */
+static claim_list claims_on(const struct index *index, const struct event *waiter,
+                            const struct exchange *exchange)
+{
+    if (!exchange->is_awaited || !index->claims.count)
+        return (claim_list){0};
+    struct claim key = {waiter->process->step, exchange->sequence, exchange->number, NULL, NULL};
+    size_t first =
+        lower_bound(&key, index->claims.at, index->claims.count, sizeof(key), by_exchange);
+    size_t most = MIN(index->claims.count - first, CLAIMS_SEARCHED);
+    claim_list found = {.at = index->claims.at + first};
+    while (found.count < most && by_exchange(&found.at[found.count], &key) == 0)
+        found.count++;
+    return found;
+}
+
 static struct link link_by_exchanges(const struct index *index, const struct spike *spike,
                                      const struct event *waiter, int64_t wait_ns)
 {
     struct link best = {0};
     vec_each (exchange, &waiter->exchanges) {
-        struct claim key = {waiter->process->step, exchange->sequence, exchange->number, NULL,
-                            NULL};
-        size_t i =
-            lower_bound(&key, index->claims.at, index->claims.count, sizeof(key), by_exchange);
-        size_t end = MIN(index->claims.count, i + CLAIMS_SEARCHED);
-        for (; exchange->is_awaited && i < end && by_exchange(&index->claims.at[i], &key) == 0; i++)
-            if (!in_chain(spike, index->claims.at[i].event))
-                consider(&best, index->claims.at[i].event,
-                         explained_by(waiter, &index->claims.at[i], wait_ns), true);
+        claim_list claims = claims_on(index, waiter, exchange);
+        vec_each (claim, &claims)
+            if (!in_chain(spike, claim->event))
+                consider(&best, claim->event, explained_by(waiter, claim, wait_ns), true);
     }
     return best;
+}
+
+/* The part of a call's excess in which it could not have returned, because a rank on its node had
+ * not yet arrived. If the caller was preempted or interrupted meanwhile, that cost it nothing. */
+static int64_t certain_wait(const struct index *index, const struct event *waiter)
+{
+    int64_t longest_ns = 0;
+    vec_each (exchange, &waiter->exchanges) {
+        if (!exchange->is_lockstep && !listed(waiter->name, "MPI_Recv*"))
+            continue;
+        claim_list claims = claims_on(index, waiter, exchange);
+        vec_each (claim, &claims) {
+            const struct event *other = claim->event;
+            if (other->process == waiter->process || other->place != AT_GAP || waiting_in(other) ||
+                other->process->host_number != waiter->process->host_number ||
+                other->end_ns > waiter->end_ns)
+                continue;
+            int64_t wait_ns = waiter->breakdown.excess_ns - (waiter->end_ns - other->end_ns);
+            longest_ns = MAX(longest_ns, explained_by(waiter, claim, wait_ns));
+        }
+    }
+    return longest_ns;
 }
 
 /* Whether a call may have waited for this rank other than at the exchange that it names: a sender
@@ -221,7 +256,25 @@ static struct link link_by_time(const struct index *index, const struct spike *s
     return best;
 }
 
-/* Put what the root lost, scaled to `ns`, in place of that much of the spike's waiting. */
+/* Take up to `ns` from all causes, in proportion. Returns how much that was. */
+static int64_t take_evenly(struct breakdown *breakdown, int64_t ns)
+{
+    int64_t total_ns = 0;
+    for (enum cause cause = 0; cause < CAUSES; cause++)
+        total_ns += breakdown->ns[cause];
+    double share = MIN(1, (double)ns / (double)MAX(total_ns, 1));
+    int64_t taken = 0;
+    for (enum cause cause = 0; cause < CAUSES; cause++) {
+        int64_t part = (int64_t)((double)breakdown->ns[cause] * share);
+        breakdown->ns[cause] -= part;
+        breakdown->measured_ns[cause] = MIN(breakdown->measured_ns[cause], breakdown->ns[cause]);
+        taken += part;
+    }
+    return taken;
+}
+
+/* Put what the root lost, scaled to `ns`, in place of that much of the spike's time, its waiting
+ * first. */
 static void take_over_causes(struct spike *spike, const struct breakdown *root, int64_t ns)
 {
     static const enum cause waiting[] = {CAUSE_UNEXPLAINED, CAUSE_PERIODIC, CAUSE_FIRST_CALL,
@@ -235,6 +288,7 @@ static void take_over_causes(struct spike *spike, const struct breakdown *root, 
         own->measured_ns[waiting[i]] = MIN(own->measured_ns[waiting[i]], own->ns[waiting[i]]);
         moved += part;
     }
+    moved += take_evenly(own, ns - moved);
     double scale = (double)moved / (double)MAX(root->excess_ns, 1);
     for (enum cause cause = 0; cause < CAUSE_UNEXPLAINED; cause++) {
         int64_t part = MIN(moved, (int64_t)((double)root->ns[cause] * scale));
@@ -250,6 +304,8 @@ static void follow(const struct index *index, struct spike *spike)
 {
     const struct event *waiter = spike->event;
     int64_t carried_ns = waiting_in(waiter);
+    if (waiter->place == AT_CALL)
+        carried_ns = MAX(carried_ns, certain_wait(index, waiter));
     int64_t least_ns = MAX(1, waiter->breakdown.excess_ns / EXPLAINED_SHARE);
     for (int64_t wait_ns = carried_ns; wait_ns >= least_ns && spike->hops < MOST_HOPS;
          wait_ns = MIN(carried_ns, waiting_in(waiter))) {
